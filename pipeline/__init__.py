@@ -1,0 +1,27 @@
+"""Turns dataset schemas and raw corpora into checked Parquet."""
+
+from typing import TYPE_CHECKING, Any
+
+from pipeline.errors import CatalogError, DataLoadWarning, SchemaValidationWarning, TaskValidationWarning
+
+if TYPE_CHECKING:
+    from pipeline.api import ingest, load, read
+
+__all__ = [
+    "CatalogError",
+    "DataLoadWarning",
+    "SchemaValidationWarning",
+    "TaskValidationWarning",
+    "ingest",
+    "load",
+    "read",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that `catalog --help` does not wait for Arrow.
+    if name in ("ingest", "load", "read"):
+        from pipeline import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module 'pipeline' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Archives as dataset roots: unpacked once, into a folder of ours."""

@@ -1,0 +1,1 @@
+"""Turns batches of text into the columns that a schema declares."""

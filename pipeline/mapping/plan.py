@@ -1,0 +1,90 @@
+"""Settles the table's columns before any row is mapped, so that all partitions have one Arrow schema."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.errors import CatalogError
+from pipeline.mapping.numbers import NUMBER_TYPES, TypeGuess
+from pipeline.schema import Column, FieldName, Schema
+from pipeline.sources.base import Source
+from pipeline.sources.globbed import Globbed
+from pipeline.sources.sidecars import TextSidecars
+from pipeline.text import listed
+
+_ARROW_TYPES = NUMBER_TYPES | {"category": pa.dictionary(pa.int32(), pa.string())}
+_PANDAS_TYPES = {"int": ("int64", "Int64"), "float": ("float64", "float64"), "category": ("categorical", "int32")}
+
+
+@dataclass(frozen=True)
+class Plan:
+    columns: dict[str, Column]
+
+    @property
+    def dtypes(self) -> dict[str, str]:
+        return {name: column.dtype for name, column in self.columns.items()}
+
+    @cached_property
+    def arrow_schema(self) -> pa.Schema:
+        # Without pandas' own metadata, it reads whole numbers with gaps as floats.
+        described = [
+            dict(name=name, field_name=name, pandas_type=kind, numpy_type=numpy_type, metadata=None)  # noqa: C408
+            for name, dtype in self.dtypes.items()
+            for kind, numpy_type in [_PANDAS_TYPES.get(dtype, ("object", "str"))]
+        ]
+        metadata = {"pandas": json.dumps({"index_columns": [], "column_indexes": [], "columns": described})}
+        return pa.schema(
+            [(name, _ARROW_TYPES.get(dtype, pa.string())) for name, dtype in self.dtypes.items()], metadata
+        )
+
+
+def plan_columns(schema: Schema, sources: Sequence[Source]) -> Plan:
+    label = schema.partition_column
+    declared = schema.columns or _undeclared(schema, sources)
+    columns: dict[str, Column] = {}
+    for source in sources:
+        if not (fields := source.fields()):
+            continue
+        supplied = [*fields, *[label] * bool(source.partition)]
+        for name, column in declared.items():
+            if column.source_column in fields or (schema.columns and column.source_column in supplied):
+                _check_placeholders(schema, source, column, supplied)
+                columns.setdefault(name, column)
+        if source.partition or isinstance(source, TextSidecars):
+            is_category = label in declared and declared[label].dtype == "category"
+            columns[label] = Column(source_column=label, dtype="category" if is_category else "string")
+    if schema.columns and not columns and any(source.fields() for source in sources):
+        raise CatalogError(schema.file, "found none of the declared columns", "Mend source_column.")
+    return Plan(columns)
+
+
+def _check_placeholders(schema: Schema, source: Source, column: Column, supplied: list[FieldName]) -> None:
+    if missing := [name for name in schema.placeholders(column) if name not in supplied]:
+        fault = f"a template names the column {listed(missing)}, which this file lacks"
+        raise CatalogError(source.tree.prefix + source.origin, fault, "Mend path_template or base_audio_path.")
+
+
+def _undeclared(schema: Schema, sources: Sequence[Source]) -> dict[str, Column]:
+    """Every source column under its own name. An index is read through once to find their types."""
+    label = schema.partition_column
+    guesses = {str(name): TypeGuess(schema.decimal) for source in sources for name in source.fields()}
+    own_labels = False
+    for source in sources:
+        for batch in () if isinstance(source, Globbed) else source.batches():
+            for name, cells in batch.cells.items():
+                guesses[str(name)].see(cells)
+            if source.partition and label in batch.cells:
+                own_labels |= bool(pc.not_equal(batch.cells[label], source.partition).true_count)
+            elif all(guess.is_settled for guess in guesses.values()):
+                break
+    columns = {
+        name: Column.model_validate({"source_column": name, "dtype": guess.dtype})
+        for name, guess in guesses.items()
+        if not (guess.is_empty and name.startswith("Unnamed: "))
+    }
+    # The partition's name takes that column, so values of the file's own that differ move aside.
+    return columns | ({f"source_{label}": columns[label]} if own_labels else {})

@@ -1,0 +1,79 @@
+"""Turns a schema file or mapping into a `Schema`, or into an error with its line."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from pipeline.errors import CatalogError, disk_errors
+from pipeline.schema.document import MAX_BYTES, Keys, parse_document
+from pipeline.schema.model import Column, Schema
+from pipeline.text import did_you_mean, listed, quoted, visible
+
+
+def load_schema(source: str | os.PathLike[str] | Mapping[str, Any]) -> Schema:
+    if isinstance(source, Mapping):
+        return _validate(source, "schema")
+    with disk_errors(source), open(os.path.expanduser(source), "rb") as stream:
+        content = stream.read(MAX_BYTES + 1)
+    return _validate(parse_document(content, str(source)), str(source))
+
+
+def _validate(document: Any, file: str) -> Schema:
+    if not isinstance(document, Mapping):
+        found = "nothing" if document is None else _shown(document)
+        raise CatalogError(file, f"expected keys such as dataset_id, found {found}", "`catalog init` drafts a schema.")
+    known = {key: value for key, value in document.items() if key in Schema.model_fields and value is not None}
+    ignored = [
+        CatalogError(
+            file, f"unknown key {quoted(key)} is ignored", did_you_mean(key, Schema.model_fields), _line(document, key)
+        )
+        for key in document
+        if key not in Schema.model_fields
+    ]
+    try:
+        schema = Schema.model_validate(known)
+    except ValidationError as invalid:
+        path, fault, remedy = _explain(invalid)
+        # A misspelt key is the likeliest cause of a missing one.
+        hints = [f"Also, {warning.fault}. {warning.remedy}" for warning in ignored if warning.remedy]
+        raise CatalogError(file, fault, " ".join([remedy, *hints[:3]]), _line(document, *path)) from None
+    schema._file, schema._warnings = file, list(map(str, ignored))
+    return schema
+
+
+def _explain(invalid: ValidationError) -> tuple[tuple[str | int, ...], str, str]:
+    """The most telling of pydantic's errors, as a path of keys, a fault and a remedy."""
+    error = min(invalid.errors(), key=lambda error: error["type"] not in ("extra_forbidden", "value_error"))
+    path = error["loc"][: 3 if error["loc"][:1] == ("columns",) else 1]
+    name, said = ".".join(map(str, path)), error["msg"].removeprefix("Value error, ")
+    if not path:
+        return ("root_strategy",), said, "Mend the schema, or choose another root_strategy."
+    if error["type"] == "missing":
+        return path, f"{name} is missing", "Add it."
+    if error["type"] == "extra_forbidden":
+        keys = Column.model_fields
+        return path, f"unknown column key {name}", f"{did_you_mean(path[-1], keys)} The keys: {listed(keys)}.".strip()
+    if error["type"] == "model_type":
+        said = "expected keys such as source_column"
+    field = (Column if len(path) == 3 else Schema).model_fields.get(str(path[-1]))
+    choices = [choice for choice in get_args(field and field.annotation) if isinstance(choice, str)]
+    remedy = did_you_mean(_shown(error["input"]), choices) or "Mend that value."
+    return path, f"{name}: {said.replace('Input should be', 'expected')}, found {_shown(error['input'])}", remedy
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return f"[{listed(value)}]"
+    if isinstance(value, list | Mapping):
+        return "a list" if isinstance(value, list) else "a mapping"
+    return quoted(value) if isinstance(value, str) else visible(value, 80)
+
+
+def _line(document: Any, *path: str | int) -> int | None:
+    line = 1 if isinstance(document, Keys) else None
+    for key in path:
+        if isinstance(document, Keys) and key in document:
+            line, document = document.lines[str(key)], document[str(key)]
+    return line

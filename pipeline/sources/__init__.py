@@ -1,0 +1,1 @@
+"""Finds the files of a dataset and reads them as batches of text."""

@@ -1,0 +1,111 @@
+"""Reads an index file of any size as blocks of whole lines, in checked UTF-8."""
+
+import codecs
+import os
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from pipeline.errors import CatalogError, disk_errors
+from pipeline.sources.base import BATCH_BYTES, MAX_ROW_BYTES
+from pipeline.sources.records import CR, LF, LONG_SEPARATOR, Dialect, Records
+from pipeline.sources.tree import Tree
+from pipeline.stamps import stamp_of
+
+HEAD_BYTES = 64 << 10
+_QUOTE_REMEDY = "Close the quote, or declare `quoting: none` if quotes are text in this file."
+
+
+class TextFile:
+    def __init__(self, tree: Tree, path: str, encoding: str) -> None:
+        self.tree, self.path, self.encoding = tree, path, encoding
+        self.where = tree.prefix + path
+
+    @contextmanager
+    def _open(self) -> Iterator[BinaryIO]:
+        if not self.tree.may_read(self.path):
+            raise CatalogError(self.where, "a link leads outside the dataset", "Copy the file into the dataset.")
+        with disk_errors(self.where), open(self.where, "rb") as stream:
+            now = stamp_of(os.fstat(stream.fileno()))
+            if self.tree.stamps.setdefault(self.path, now) != now:
+                raise CatalogError(self.where, "the file changed during the run", "Run again once it is written.")
+            is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+            try:
+                yield stream if is_utf8 else pa.transcoding_input_stream(pa.PythonFile(stream), self.encoding, "utf-8")
+            except UnicodeError as error:
+                raise self._wrong_encoding(None) from error
+
+    def newline(self) -> int:
+        """LF, unless lone CRs end the lines, as in files from old Macs."""
+        with self._open() as stream:
+            head = stream.read(HEAD_BYTES)
+        if b"\0" in head.partition(b"\n")[0]:  # UTF-16 without its mark is valid UTF-8.
+            raise self._wrong_encoding(1)
+        return CR if head.count(b"\r") > 2 * head.count(b"\n") and b"\r\n" not in head else LF
+
+    def has_quote(self) -> bool:
+        with self._open() as stream:
+            return any(b'"' in block for block in iter(lambda: stream.read(256 << 10), b""))
+
+    def records(self, dialect: Dialect, size: int = BATCH_BYTES) -> Iterator[Records]:
+        """Blocks of about `size` bytes. `check_quotes` says whether one's quotes made sense."""
+        newline, line = bytes([dialect.newline]), 1
+        with self._open() as stream:
+            rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
+            carried, more = b"", b"?"
+            while more:
+                more = stream.read(max(size, len(rest) + len(carried)))
+                cut = more.rfind(newline) + 1
+                if more and not cut:
+                    rest += more
+                elif more or rest or carried:
+                    ending = newline if rest and not more and not rest.endswith(newline) else b""
+                    block, rest = b"".join((rest, memoryview(more)[:cut], ending)), more[cut:]
+                    self._check_utf8(block, line + carried.count(newline), newline)
+                    if dialect.mark == LONG_SEPARATOR:
+                        block = block.replace(dialect.separator, bytes([LONG_SEPARATOR]))
+                    records = Records(carried + block, dialect, line)
+                    if (too_long := records.sizes > MAX_ROW_BYTES).any():
+                        raise self._too_long(int(records.lines[too_long.argmax()]))
+                    carried, line = records.block[records.size :], int(records.lines[-1])
+                    yield records
+                    if records.quotes and carried and (not more or len(carried) > MAX_ROW_BYTES):
+                        fault = "a quote opens here and never closes" + " within the row limit of 16 MB" * bool(more)
+                        opened = int(records.line_at(records.quotes.opens[-1:])[0])
+                        raise OpenQuoteError(self.where, fault, _QUOTE_REMEDY, opened)
+                if len(rest) > MAX_ROW_BYTES:
+                    raise self._too_long(line)
+
+    def check_quotes(self, records: Records) -> None:
+        """Refuses a quote that runs over lines and is closed only by another cell's, which would swallow rows."""
+        if (quotes := records.quotes) and not quotes.clean.all():
+            opened = records.line_at(quotes.opens[: len(quotes.clean)][~quotes.clean])
+            if (runaway := opened != records.line_at(quotes.closes[~quotes.clean])).any():
+                fault = "a quote opens here and never closes at the end of a cell"
+                raise CatalogError(self.where, fault, _QUOTE_REMEDY, int(opened[runaway][0]))
+
+    def _check_utf8(self, block: bytes, line: int, newline: bytes) -> None:
+        try:
+            pa.Array.from_buffers(pa.string(), 1, [None, _offsets(len(block)), pa.py_buffer(block)]).validate(full=True)
+        except pa.ArrowInvalid:
+            before = block.decode(errors="surrogateescape").encode(errors="ignore")
+            same = len(os.path.commonprefix([block, before]))
+            raise self._wrong_encoding(line + block.count(newline, 0, same)) from None
+
+    def _wrong_encoding(self, line: int | None) -> CatalogError:
+        remedy = "Declare the file's `encoding`, such as cp1252 or utf-16, or save it as UTF-8."
+        return CatalogError(self.where, f"expected {self.encoding} text, found other bytes", remedy, line)
+
+    def _too_long(self, line: int) -> CatalogError:
+        return CatalogError(self.where, "a row is over the limit of 16 MB", "Check the file's line endings.", line)
+
+
+class OpenQuoteError(CatalogError):
+    """The file is not CSV."""
+
+
+def _offsets(size: int) -> pa.Buffer:
+    return pa.py_buffer(array("i", [0, size]))

@@ -1,0 +1,183 @@
+"""A CSV, TSV or pipe file as a source: its separator, its quoting, its header and its ragged rows."""
+
+import posixpath
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pipeline.errors import CatalogError
+from pipeline.problems import Kind, Problem
+from pipeline.schema import FieldName
+from pipeline.sources.base import Batch, Batches, Ints, Source, find_field
+from pipeline.sources.blocks import HEAD_BYTES, TextFile
+from pipeline.sources.quoting import written_as_csv
+from pipeline.sources.records import Dialect, Records
+from pipeline.text import counted, quoted
+
+HEADER_LINES = 20
+SEPARATORS = ("\t", "|", ";", ",")
+_SEPARATOR_OF = {"csv": ",", "tsv": "\t", "tab": "\t", "pipe": "|", "psv": "|"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    header_line: int
+    """0 without a header."""
+    width: int
+    named: int
+    """The width less the empty cells that spreadsheets leave at the end."""
+    positions: dict[FieldName, int]
+
+
+class Delimited(Source):
+    def fields(self) -> list[FieldName]:
+        return list(self._layout.positions) if self._layout else []
+
+    def batches(self) -> Batches:
+        if not (layout := self._layout):
+            return
+        needed = max((layout.positions[name] + 1 for name in self.required), default=0)
+        for records in self._file.records(layout.dialect):
+            self._file.check_quotes(records)
+            counts, filled, lines = records.counts, records.filled, records.lines[:-1]
+            is_row = (filled > 0) & (lines > layout.header_line)
+            malformed = is_row & ((counts < needed) | ((counts > layout.width) & (filled > layout.named)))
+            kept = np.flatnonzero(is_row & ~malformed)
+            short = np.flatnonzero(counts[kept] < layout.named)
+            problems = self._ragged(Kind.MALFORMED_ROW, records, np.flatnonzero(malformed), None, layout.named)
+            problems += self._ragged(Kind.SHORT_ROW, records, kept[short], short, layout.named)
+            cells = {name: records.column(position, kept) for name, position in layout.positions.items()}
+            yield Batch(cells, [self.origin] * len(kept), lines[kept].tolist(), problems)
+
+    def _ragged(self, kind: Kind, records: Records, which: Ints, rows: Ints | None, width: int) -> list[Problem]:
+        places = [None] * len(which) if rows is None else rows.tolist()
+        return [
+            Problem(kind, None, row, self.origin, line, records.text(at), f"expected {width} cells, found {count}")
+            for at, row, line, count in zip(
+                which.tolist(), places, records.lines[which].tolist(), records.counts[which].tolist(), strict=True
+            )
+        ]
+
+    @cached_property
+    def _file(self) -> TextFile:
+        return TextFile(self.tree, self.origin, self.schema.encoding)
+
+    @cached_property
+    def _layout(self) -> Layout | None:
+        """None for a file with nothing in it."""
+        dialect = self._dialect()
+        head = self._head(dialect)
+        if not head:
+            return None
+        header = self._header(head)
+        if self.schema.has_header:
+            records, at = header
+            cells = [cell.replace("\ufeff", "").strip() for cell in records.cells(at)]
+            names, line, named = _column_names(cells, not self.schema.columns), records.lines[at], records.filled[at]
+        else:
+            rows = [(records.counts[at], records.filled[at]) for records, at in head]
+            width, named = (Counter(sizes).most_common(1)[0][0] for sizes in zip(*rows, strict=True))
+            reached = [int(name) + 1 for name in self.schema.wanted if str(name).isdecimal()]
+            width = max([width, *(size for size in reached if size <= max(rows)[0])])
+            names, line = [str(position) for position in range(width)], 0
+        self._check_separator(head, header, names)
+        remedy = "" if self.schema.has_header else "With `has_header: false`, source_column is a position from 0."
+        return Layout(dialect, int(line), len(names), int(named), self.bind(names, remedy))
+
+    def _dialect(self) -> Dialect:
+        suffix = posixpath.splitext(self.origin)[1][1:].lower()
+        separator = self.schema.separator or _SEPARATOR_OF.get(self.schema.format or "") or _SEPARATOR_OF.get(suffix)
+        if not separator:
+            fault = "neither `separator`, `format` nor the file's suffix says what separates its cells"
+            raise CatalogError(self._file.where, fault, f"Add a line such as {_separator_line(SEPARATORS[0])}.")
+        csv = Dialect(separator.encode(), self._file.newline(), quoting=True)
+        if self.schema.quoting:
+            return replace(csv, quoting=self.schema.quoting == "minimal")
+        if separator in (",", ";"):
+            return csv
+        return replace(csv, quoting=written_as_csv(self._file, csv, lambda: self._starts_quoted(csv)))
+
+    def _starts_quoted(self, csv: Dialect) -> bool:
+        head = self._head(csv)
+        if head and self.schema.has_header:
+            records, at = self._header(head)
+            return any(records.is_quoted(at))
+        return all(records.is_quoted(at)[0] for records, at in head)
+
+    def _head(self, dialect: Dialect) -> list[tuple[Records, int]]:
+        """The first records that are not blank: enough to find the header, or the usual width."""
+        head: list[tuple[Records, int]] = []
+        for records in self._file.records(dialect, HEAD_BYTES):
+            self._file.check_quotes(records)
+            head += [(records, at) for at in np.flatnonzero(records.filled)[:200].tolist()]
+            if len(head) >= HEADER_LINES:
+                break
+        return head
+
+    def _header(self, head: list[tuple[Records, int]]) -> tuple[Records, int]:
+        """The first record that holds every required column, or else the one that holds most."""
+        if self.schema.strict or not self.schema.has_header:
+            return head[0]
+        required = self.required or list(self.schema.wanted)
+        best, most = head[0], 0
+        for records, at in head[:HEADER_LINES]:
+            cells = [cell.replace("\ufeff", "").strip() for cell in records.cells(at)]
+            held = sum(bool(find_field(cells, name, strict=False)) for name in required)
+            if held > most and records.lines[at] <= HEADER_LINES:
+                best, most = (records, at), held
+            if most == len(required) or (most and not self.required):
+                break
+        return best
+
+    def _check_separator(self, head: list[tuple[Records, int]], header: tuple[Records, int], names: list[str]) -> None:
+        """Names the separator that would mend a file whose columns do not come apart."""
+        records, at = header
+        complete = all(find_field(names, name, self.schema.strict) for name in self.required)
+        if complete and self.schema.columns and (len(names) > 1 or self._names_whole_line(records, at)):
+            return
+        lines = [other.text(index) for other, index in head[:HEADER_LINES]]
+        for separator in SEPARATORS:
+            if separator.encode() == records.dialect.separator:
+                continue
+            for line in lines:
+                cells = [cell.strip(' "') for cell in line.split(separator)]
+                by_name = self.schema.has_header and any(isinstance(name, str) for name in self.required)
+                if by_name:
+                    mends = len(cells) > 1 and all(find_field(cells, name, False) for name in self.required)
+                else:
+                    alone = records.counts[at] == 1 or not complete
+                    mends = alone and all(separator in other for other in lines)
+                if mends:
+                    read = quoted(records.dialect.separator.decode())
+                    fault = f"with the separator {read}, {quoted(line)} does not come apart into its columns"
+                    raise CatalogError(self._file.where, fault, f"Put {_separator_line(separator)} in the schema.")
+        if not self.schema.columns and self.schema.has_header and len(head) > 1:
+            below, index = head[1]
+            if records.filled[at] == 1 and below.filled[index] == records.counts[at] > 1:
+                fault = f"expected a header, found what looks like a title: {quoted(lines[0])}"
+                remedy = f"Declare the {counted(len(names), 'column')} under `columns`, or delete that line."
+                raise CatalogError(self._file.where, fault, remedy, int(records.lines[at]))
+
+    def _names_whole_line(self, records: Records, at: int) -> bool:
+        """Whether a file of one column is meant: the schema names it, or its cells are sentences with commas."""
+        return self.schema.has_header or not any(mark in records.text(at) for mark in SEPARATORS[:2])
+
+
+def _column_names(cells: list[str], distinct: bool) -> list[str]:
+    names: dict[str, None] = {}
+    if not distinct:
+        return [cell or f"Unnamed: {at}" for at, cell in enumerate(cells)]
+    for at, cell in enumerate(cells):
+        name, copy = cell or f"Unnamed: {at}", 0
+        while name in names:
+            copy += 1
+            name = f"{cell}.{copy}"
+        names[name] = None
+    return list(names)
+
+
+def _separator_line(separator: str) -> str:
+    return '`separator: "' + separator.replace("\t", "\\t") + '"`'

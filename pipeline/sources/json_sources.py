@@ -1,0 +1,153 @@
+"""JSON sidecars, a JSON index and a JSON Lines index as sources."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from pipeline.errors import CatalogError
+from pipeline.problems import REMEDIES, Fault, Kind, Problem
+from pipeline.schema import FieldName
+from pipeline.sources.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
+from pipeline.sources.blocks import TextFile
+from pipeline.sources.documents import Record, as_json, as_text, flatten, parse_json
+from pipeline.sources.globbed import Globbed
+from pipeline.sources.records import NO_BYTE, Dialect
+from pipeline.sources.sidecars import find_partner
+from pipeline.text import listed, quoted
+
+
+class Row(NamedTuple):
+    record: Record
+    file: str
+    line: int | None
+    size: int
+
+
+class _JsonSource(Source):
+    @abstractmethod
+    def _rows(self) -> Iterator[Row | Problem]: ...
+
+    @cached_property
+    def _keys(self) -> dict[FieldName, str]:
+        """The JSON key of each field. Reads on only until every source column has been seen."""
+        seen: Record = {}
+        first_problem = None
+        for row in self._rows():
+            if isinstance(row, Problem):
+                first_problem = first_problem or row
+                continue
+            seen |= row.record
+            if self.schema.columns and seen.keys() >= self.schema.wanted.keys():
+                break
+        if not seen and first_problem:
+            where, remedy = self.tree.prefix + (first_problem.file or ""), REMEDIES[first_problem.kind]
+            raise CatalogError(where, f"no rows could be read: {first_problem.message}", remedy, first_problem.line)
+        names = list(seen)
+        return {field: names[at] for field, at in self.bind(names).items()} if names else {}
+
+    def fields(self) -> list[FieldName]:
+        return list(self._keys)
+
+    def batches(self) -> Batches:
+        required = {self._keys[name] for name in self.required if self._keys}
+        rows: list[Row] = []
+        problems: list[Problem] = []
+        size = 0
+        for row in self._rows():
+            if isinstance(row, Problem):
+                problems.append(row)
+            elif row.record.keys() >= required:
+                rows.append(row)
+                size += row.size
+            else:
+                lacking = f"the record lacks {listed(sorted(required - row.record.keys()))}"
+                problems.append(_malformed(row.file, row.line, as_json(row.record), lacking))
+            if size > BATCH_BYTES or len(rows) + len(problems) >= BATCH_ROWS:
+                yield self._batch(rows, problems)
+                rows, problems, size = [], [], 0
+        yield self._batch(rows, problems)
+
+    def _batch(self, rows: list[Row], problems: list[Problem]) -> Batch:
+        records = [row.record for row in rows]
+        cells = {name: text_array([as_text(record.get(key)) for record in records]) for name, key in self._keys.items()}
+        return Batch(cells, [row.file for row in rows], [row.line for row in rows], problems)
+
+    def _file_rows(self, file: str, text: str | Fault, fallback: Record) -> Iterator[Row | Problem]:
+        if isinstance(text, Fault):
+            yield Problem(text.kind, None, None, file, None, None, text.message)
+            return
+        try:
+            document = parse_json(text)
+        except ValueError as error:
+            line = error.lineno if isinstance(error, json.JSONDecodeError) else None
+            yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, _not_json(error))
+            return
+        items = document if isinstance(document, list) else [document]
+        for item in items:
+            yield from self._item_rows(item, file, None, len(text) // len(items), fallback)
+
+    def _item_rows(
+        self, item: Any, file: str, line: int | None, size: int, fallback: Record
+    ) -> Iterator[Row | Problem]:
+        records, shared = [item], fallback
+        if (key := self.schema.record_path) and isinstance(item, dict):
+            shared = fallback | flatten(item)
+            records = shared.pop(key, None)
+            if not isinstance(records, list):
+                message = f"expected a list under record_path {quoted(key)}, found the keys {listed(item)}"
+                yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, message)
+                return
+        for record in records:
+            if isinstance(record, dict):
+                yield Row(shared | flatten(record), file, line, size // len(records))
+            else:
+                yield _malformed(file, line, as_json(record), "expected a JSON object")
+
+
+class JsonLines(_JsonSource):
+    def _rows(self) -> Iterator[Row | Problem]:
+        file = TextFile(self.tree, self.origin, self.schema.encoding)
+        for block in file.records(Dialect(bytes([NO_BYTE]), file.newline()), BATCH_BYTES // 8):
+            for line, text in enumerate(block.block.decode().split(chr(block.dialect.newline)), block.first_line):
+                if not text or text.isspace():
+                    continue
+                try:
+                    item = parse_json(text.removeprefix("\ufeff"))
+                except ValueError as error:
+                    yield _malformed(self.origin, line, text, _not_json(error))
+                else:
+                    yield from self._item_rows(item, self.origin, line, len(text), {})
+
+
+class JsonIndex(_JsonSource):
+    def _rows(self) -> Iterator[Row | Problem]:
+        return self._file_rows(self.origin, next(self.tree.read_texts([self.origin], self.schema.encoding)), {})
+
+
+class JsonSidecars(_JsonSource, Globbed):
+    def _rows(self) -> Iterator[Row | Problem]:
+        yield from self.matches.problems
+        paths = self.matches.paths()
+        for path, text in zip(paths, self.tree.read_texts(paths, self.schema.encoding), strict=True):
+            yield from self._file_rows(path, text, self._audio_beside(path))
+
+    def _audio_beside(self, path: str) -> Record:
+        """The file with the sidecar's stem: for `a.merged.json`, `a.merged.wav` or else `a.wav`."""
+        if not (extension := self.schema.audio_extension) or "audio_path" not in self.schema.wanted:
+            return {}
+        parent, slash, stem = path.rpartition("/")
+        folder, found = self.tree.folder(parent + slash), None
+        while "." in stem and not found:
+            stem = stem.rpartition(".")[0]
+            found = find_partner(folder, stem + extension, self.schema.strict)
+        return {"audio_path": self.tree.prefix + parent + slash + (found or stem + extension)}
+
+
+def _malformed(file: str, line: int | None, text: str, message: str) -> Problem:
+    return Problem(Kind.MALFORMED_ROW, None, None, file, line, text, message)
+
+
+def _not_json(error: ValueError) -> str:
+    return f"not valid JSON: {error.msg}" if isinstance(error, json.JSONDecodeError) else str(error)

@@ -1,0 +1,55 @@
+"""The `paired_glob` strategy with text sidecars: a row for each transcript that has audio beside it.
+
+root/<split>/clip.txt
+root/<split>/clip.wav
+"""
+
+from functools import cached_property
+
+from pipeline.problems import Kind, Problem
+from pipeline.schema import FieldName
+from pipeline.sources.base import Batch, Batches, text_array
+from pipeline.sources.globbed import Globbed, stem_of
+from pipeline.sources.tree import Folder, fold
+from pipeline.text import quoted
+
+_FIELDS = ("audio_path", "transcription", "split")
+
+
+class TextSidecars(Globbed):
+    own_paths = ("audio_path",)
+
+    @cached_property
+    def _positions(self) -> dict[FieldName, int]:
+        return self.bind(_FIELDS) | {"split": _FIELDS.index("split")}
+
+    def fields(self) -> list[FieldName]:
+        return list(self._positions)
+
+    def batches(self) -> Batches:
+        paths, audio, splits = [], [], []
+        unpaired = list(self.matches.problems)
+        extension = self.schema.audio_extension or ""
+        for path, names in self.matches.runs:
+            folder, split, prefix = self.tree.folder(path), self.ancestor(path, 0), self.tree.prefix + path
+            for name in names:
+                expected = stem_of(name) + extension
+                if partner := find_partner(folder, expected, self.schema.strict):
+                    paths.append(path + name)
+                    audio.append(prefix + partner)
+                    splits.append(split)
+                else:
+                    message = f"found no {quoted(expected)} beside it"
+                    unpaired.append(Problem(Kind.UNPAIRED_SIDECAR, None, None, path + name, 1, name, message, split))
+        for kept, texts, problems in self.texts(paths):
+            columns = [[audio[at] for at in kept], texts, [splits[at] for at in kept]]
+            cells = {name: text_array(columns[at]) for name, at in self._positions.items()}
+            yield Batch(cells, [paths[at] for at in kept], [1] * len(kept), problems)
+        yield Batch({}, [], None, unpaired)
+
+
+def find_partner(folder: Folder, name: str, strict: bool) -> str | None:
+    if name in folder.files:
+        return name
+    alike = [] if strict else [other for other in folder.alike(fold(name)) if other in folder.files]
+    return alike[0] if len(alike) == 1 else None

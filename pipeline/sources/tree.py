@@ -1,0 +1,171 @@
+"""A dataset's folders and files. Each folder is listed once, and all that is looked at is stamped."""
+
+import os
+import threading
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pipeline.problems import Fault, Kind
+from pipeline.stamps import Stamp, stamp, stamp_of
+
+MAX_FILE_BYTES = 64 << 20
+OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "a link leads outside the dataset, where nothing is read")
+
+
+def fold(name: str) -> str:
+    """Equal for names that differ only in case or Unicode form."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name.casefold())
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith("._") or name == "__MACOSX"
+
+
+def tidy(content: str) -> str:
+    """A text file's content as a cell: stripped, and the same whichever system saved it."""
+    return content.replace("\r\n", "\n").strip()
+
+
+@dataclass
+class Folder:
+    stamps: dict[str, Stamp]
+    files: dict[str, None] = field(default_factory=dict)  # A dict takes half the memory of a set.
+    folders: set[str] = field(default_factory=set)
+    links: set[str] = field(default_factory=set)
+    error: str | None = None
+
+    @cached_property
+    def _refolded(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for group in (self.files, self.folders):
+            for name in group:
+                if (folded := fold(name)) != name:
+                    names.setdefault(folded, []).append(name)
+        return names
+
+    def could_hold(self, folded: Sequence[str]) -> bool:
+        return not (self.files.keys().isdisjoint(folded) and self._refolded.keys().isdisjoint(folded))
+
+    def alike(self, folded: str) -> list[str]:
+        """The files and folders whose name folds to `folded`."""
+        names = self._refolded.get(folded, [])
+        return [folded, *names] if folded in self.files or folded in self.folders else names
+
+
+class Tree:
+    """Paths are relative to the root. A folder's path ends in a slash, and the root's is empty."""
+
+    def __init__(self, root: Path, also_readable: Sequence[Path] = (), skip: Path | None = None) -> None:
+        """`skip` is a folder that is no part of the dataset even if it lies inside: the output."""
+        self.root = root
+        self.prefix = os.path.join(root, "")
+        self.readable = tuple(os.path.join(folder, "") for folder in (root, *also_readable))
+        self.stamps: dict[str, Stamp] = {}
+        self._skip = str(skip)
+        self._folders: dict[str, Folder] = {}
+        self._real_folders: dict[str, str] = {}
+        self._listing = threading.Lock()
+
+    def fork(self) -> "Tree":
+        """A view that shares the listings and keeps its own record of what it looked at."""
+        view = object.__new__(Tree)
+        view.__dict__ = self.__dict__ | {"stamps": {}}
+        return view
+
+    def folder(self, path: str) -> Folder:
+        if path not in self._folders:
+            with self._listing:
+                if path not in self._folders:
+                    self._folders[path] = self._list(path)
+        folder = self._folders[path]
+        if path not in self.stamps:
+            self.stamps.update(folder.stamps)
+        return folder
+
+    def _list(self, path: str) -> Folder:
+        folder = Folder({path: stamp(self.prefix + path)})
+        files = folder.files
+        try:
+            with os.scandir(self.prefix + path) as entries:
+                for entry in entries:
+                    if entry.is_symlink():
+                        folder.links.add(entry.name)
+                    elif entry.is_file():
+                        files[entry.name] = None
+                    elif entry.is_dir() and entry.path != self._skip:
+                        folder.folders.add(entry.name)
+        except (OSError, ValueError) as error:
+            folder.error = getattr(error, "strerror", None) or str(error)
+        for name in folder.links:
+            target = self.prefix + path + name
+            folder.stamps[path + name] = stamp(target)  # A target comes and goes without a trace in this folder.
+            if os.path.isfile(target):
+                files[name] = None
+            elif os.path.isdir(target):
+                folder.folders.add(name)
+        return folder
+
+    def levels(self, start: str = "") -> Iterator[list[str]]:
+        """The folders at each depth from `start` down. A folder with two names comes once, by its own if it can."""
+        home = self._real(start)
+        followed, seen = [home], {home}
+        level = {start: home}
+        while level:
+            yield list(level)
+            parents, level = level, {}
+            for path, real in parents.items():
+                folder = self.folder(path)
+                for name in sorted(folder.folders):
+                    child = f"{real}{name}/"
+                    if name in folder.links:
+                        child = self._real(path + name)
+                        if child.startswith(tuple(followed)) or home.startswith(child):
+                            continue
+                        followed.append(child)
+                    if child not in seen and not is_litter(name):
+                        seen.add(child)
+                        level[f"{path}{name}/"] = child
+
+    def walk(self, start: str = "") -> Iterator[tuple[str, Folder]]:
+        return ((path, self.folder(path)) for level in self.levels(start) for path in level)
+
+    def _real(self, folder: str) -> str:
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.join(os.path.realpath(self.prefix + folder), "")
+        return self._real_folders[folder]
+
+    def may_read(self, path: str) -> bool:
+        return os.path.realpath(self.prefix + path).startswith(self.readable)
+
+    def read_texts(self, paths: Sequence[str], encoding: str) -> Iterator[str | Fault]:
+        """The text of each listed file, less a byte-order mark, or why there is none."""
+        current, links, inside = None, set(), False
+        for path in paths:
+            cut = path.rfind("/") + 1
+            if path[:cut] != current:
+                current = path[:cut]
+                links, inside = self.folder(current).links, self._real(current).startswith(self.readable)
+            allowed = self.may_read(path) if path[cut:] in links else inside
+            yield self._read_text(path, encoding) if allowed else OUTSIDE
+
+    def _read_text(self, path: str, encoding: str) -> str | Fault:
+        try:
+            descriptor = os.open(self.prefix + path, os.O_RDONLY)
+            try:
+                size, _, _ = self.stamps.setdefault(path, stamp_of(os.fstat(descriptor)))
+                if size > MAX_FILE_BYTES:
+                    return Fault(Kind.UNREADABLE_FILE, "the file is over the limit of 64 MB")
+                text = os.read(descriptor, size).decode(encoding)
+            finally:
+                os.close(descriptor)
+            if "\0" not in text:  # UTF-16 without its mark decodes as UTF-8, with zeros.
+                return text.removeprefix("\ufeff")
+        except OSError as error:
+            self.stamps.setdefault(path, stamp(self.prefix + path))
+            return Fault(Kind.UNREADABLE_FILE, error.strerror or str(error))
+        except UnicodeError:
+            pass
+        return Fault(Kind.UNREADABLE_FILE, f"not {encoding} text; declare the files' `encoding`")

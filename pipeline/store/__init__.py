@@ -1,0 +1,1 @@
+"""The output folder: its layout and footers, staging, publishing and reading."""

@@ -1,0 +1,122 @@
+"""Writes one source's mapped batches to staged files, a pair for each partition."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from uuid import uuid4
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pipeline.problems import PROBLEM_SCHEMA, Problem, problem_table
+from pipeline.store.files import sync
+from pipeline.store.footer import FOOTER_KEY, Counts, Footer
+from pipeline.store.names import MAX_SPLITS, UNSPLIT
+
+
+class TooManySplitsError(Exception):
+    """The `split` column has too many values to be partitions."""
+
+
+@dataclass(frozen=True)
+class Staged:
+    footer: Footer
+    table: Path
+    problems: Path
+
+
+class PartitionWriter:
+    def __init__(self, folder: Path, schema: pa.Schema) -> None:
+        self.counts = Counts()
+        self._paths = folder / f"{uuid4().hex}.tmp", folder / f"{uuid4().hex}.tmp"
+        # Hashing or ranking unique text, such as paths and sentences, takes time and saves nothing.
+        repeating = [field.name for field in schema if field.type != pa.string() or field.name in ("split", "section")]
+        numbers = [field.name for field in schema if field.type in (pa.int64(), pa.float64())]
+        self._table = pq.ParquetWriter(self._paths[0], schema, use_dictionary=repeating, write_statistics=numbers)
+        self._problems = pq.ParquetWriter(
+            self._paths[1], PROBLEM_SCHEMA, use_dictionary=["kind", "column", "file", "message"], write_statistics=False
+        )
+
+    def write(self, table: pa.Table, problems: list[Problem], rows: pa.Array | None = None) -> None:
+        """`rows` gives each row of the batch its position in `table`, if that is only a part of the batch."""
+        if len(table):
+            self._table.write_table(table)
+        if problems:
+            found = problem_table(problems)
+            row = pc.add(found["row"] if rows is None else rows.take(found["row"]), self.counts.rows)
+            self._problems.write_table(found.set_column(PROBLEM_SCHEMA.get_field_index("row"), "row", row))
+        self.counts.add(len(table), problems)
+
+    def finish(self, footer: Footer) -> Staged:
+        for writer, path in zip((self._table, self._problems), self._paths, strict=True):
+            writer.add_key_value_metadata({FOOTER_KEY: footer.to_json()})
+            writer.close()
+            sync(path)
+        return Staged(footer, *self._paths)
+
+    def abandon(self) -> None:
+        for writer in (self._table, self._problems):
+            with suppress(OSError, pa.ArrowException):
+                writer.close()
+            writer.is_open = False  # Or its finalizer would try again, and complain.
+
+
+class SourceWriter:
+    """Writes to the partition given, or else to the one that each row's `split` names."""
+
+    def __init__(self, folder: Path, schema: pa.Schema, partition: str | None) -> None:
+        self._folder, self._schema = folder, schema
+        self._only = partition or (None if "split" in schema.names else UNSPLIT)
+        self._writers: dict[str, PartitionWriter] = {}
+        self._first: PartitionWriter | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for writer in filter(None, {*self._writers.values(), self._first}):
+            writer.abandon()
+
+    def write(self, table: pa.Table, problems: list[Problem]) -> None:
+        if self._only:
+            self._writer(self._only).write(table, problems)
+            return
+        splits = table["split"].combine_chunks().cast(pa.string()).fill_null("")
+        splits = pc.if_else(pc.equal(splits, ""), UNSPLIT, splits).dictionary_encode()
+        names, codes = splits.dictionary.to_pylist(), splits.indices.to_numpy()
+        if len({*names, *self._writers} - {UNSPLIT}) > MAX_SPLITS:
+            raise TooManySplitsError
+        writers = [self._writer(name) for name in names]
+        routed: dict[PartitionWriter, list[Problem]] = defaultdict(list)
+        for problem in problems:
+            if problem.row is None:
+                routed[self._writers.get(problem.split or "") or self._first_writer()].append(problem)
+            else:
+                routed[writers[codes[problem.row]]].append(problem)
+        for code, writer in enumerate(writers):
+            mine = codes == code
+            rows = pa.array(np.cumsum(mine) - 1) if writer in routed else None
+            writer.write(table if len(writers) == 1 else table.filter(mine), routed.pop(writer, []), rows)
+        for writer, left_out in routed.items():
+            writer.write(table[:0], left_out)
+
+    def partitions(self) -> Iterator[tuple[str, PartitionWriter]]:
+        if not self._writers:
+            self._writer(self._only or UNSPLIT)
+        return iter(self._writers.items())
+
+    def _writer(self, partition: str) -> PartitionWriter:
+        if partition not in self._writers:
+            fresh = PartitionWriter(self._folder, self._schema) if self._writers else self._first_writer()
+            self._writers[partition] = fresh
+        return self._writers[partition]
+
+    def _first_writer(self) -> PartitionWriter:
+        """Takes the left-out rows that belong to no partition, even before the first partition has a name."""
+        self._first = self._first or PartitionWriter(self._folder, self._schema)
+        return self._first

@@ -12,6 +12,16 @@ from pipeline.store.footer import Counts, Footer
 from pipeline.text import listed, quoted
 
 
+class BreachError(CatalogError):
+    """The table is not fit to publish."""
+
+    check = "rows"
+
+
+class PathsBreachError(BreachError):
+    check = "paths"
+
+
 def broken_contract(task: str | None, columns: Collection[str]) -> str | None:
     if missing := [name for name in TASK_CONTRACTS.get(task or "", ()) if name not in columns]:
         return f"task {task} needs the column {listed(missing)}; the table has {listed(columns)}"
@@ -27,9 +37,9 @@ def check_rows(sources: Sequence[Source], counts: Counts, problems: Callable[[],
             fault += f"; the first is {place(first)}: {first.message}" + f", in {quoted(first.value)}" * bool(
                 first.value
             )
-        raise CatalogError(where, fault, REMEDIES[first.kind] if first else "")
+        raise BreachError(where, fault, REMEDIES[first.kind] if first else "")
     if not counts.rows:
-        raise CatalogError(where, "expected rows, found no rows", "Check that the data is complete.")
+        raise BreachError(where, "expected rows, found no rows", "Check that the data is complete.")
 
 
 def check_paths(
@@ -45,7 +55,7 @@ def check_paths(
                 fault += f"; the first is {quoted(first.value)} at {place(first)}: {first.message}"
                 found = describe_whereabouts(source.tree, [first.value or ""]) if first.kind in PATH_KINDS else ""
                 remedy = f"{found} {REMEDIES[first.kind]} ".lstrip()
-            raise CatalogError(schema.file, fault, f"{remedy}To accept them, raise --max-unresolved.")
+            raise PathsBreachError(schema.file, fault, f"{remedy}To accept them, raise --max-unresolved.")
 
 
 def check_shrinkage(schema: Schema, before: Mapping[str, Footer], after: Mapping[str, Footer]) -> None:
@@ -60,4 +70,4 @@ def check_shrinkage(schema: Schema, before: Mapping[str, Footer], after: Mapping
             fault = (
                 f"partition {quoted(footer.partition)} would go from {had:,} rows to {rows.get(footer.partition, 0):,}"
             )
-            raise CatalogError(footer.root, fault, "Check that the data is complete; --force accepts the loss.")
+            raise BreachError(footer.root, fault, "Check that the data is complete; --force accepts the loss.")

@@ -198,6 +198,7 @@ class Run:
                         dtypes=self._plan.dtypes,
                         audio_column=self.schema.audio_column,
                         counts=part.counts,
+                        source=str(self.source),
                         root=str(source.tree.root),
                         readable=list(source.tree.readable),
                         schema_digest=self.schema.meaning,

@@ -18,7 +18,7 @@ from pipeline.text import counted, quoted
 
 HEADER_LINES = 20
 SEPARATORS = ("\t", "|", ";", ",")
-_SEPARATOR_OF = {"csv": ",", "tsv": "\t", "tab": "\t", "pipe": "|", "psv": "|"}
+SEPARATOR_OF = {"csv": ",", "tsv": "\t", "tab": "\t", "pipe": "|", "psv": "|"}
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Delimited(Source):
 
     def _dialect(self) -> Dialect:
         suffix = posixpath.splitext(self.origin)[1][1:].lower()
-        separator = self.schema.separator or _SEPARATOR_OF.get(self.schema.format or "") or _SEPARATOR_OF.get(suffix)
+        separator = self.schema.separator or SEPARATOR_OF.get(self.schema.format or "") or SEPARATOR_OF.get(suffix)
         if not separator:
             fault = "neither `separator`, `format` nor the file's suffix says what separates its cells"
             raise CatalogError(self._file.where, fault, f"Add a line such as {_separator_line(SEPARATORS[0])}.")

@@ -42,7 +42,7 @@ def _indexed(schema: Schema, tree: Tree, folder: str, partition: str | None) -> 
     if not (path := locate(tree, expected, schema.strict)):
         return MissingSplit(schema, tree, expected, partition)
     depth = sum(part != "**" for part in index_file.split("/"))
-    return _table(schema, tree, path, partition, ["".join(f"{part}/" for part in path.split("/")[:-depth])])
+    return table_source(schema, tree, path, partition, ["".join(f"{part}/" for part in path.split("/")[:-depth])])
 
 
 def _multi_split(schema: Schema, tree: Tree) -> list[Source]:
@@ -62,13 +62,13 @@ def _multi_split(schema: Schema, tree: Tree) -> list[Source]:
         if path := found.get(split):
             # After the root, the file's folder and those above it: an archive may add a folder around the dataset.
             folders = [path[: at + 1] for at, letter in enumerate(path) if letter == "/"]
-            sources.append(_table(schema, tree, path, split, ["", *reversed(folders)]))
+            sources.append(table_source(schema, tree, path, split, ["", *reversed(folders)]))
         else:
             sources.append(MissingSplit(schema, tree, schema.splits_file_pattern.replace("/*.", f"/{split}."), split))
     return sources
 
 
-def _table(schema: Schema, tree: Tree, path: str, partition: str | None, anchors: Sequence[str]) -> Source:
+def table_source(schema: Schema, tree: Tree, path: str, partition: str | None, anchors: Sequence[str]) -> Source:
     form = schema.format or posixpath.splitext(path)[1][1:].lower()
     reader = {"jsonl": JsonLines, "ndjson": JsonLines, "json": JsonIndex}.get(form, Delimited)
     return reader(schema, tree, path, partition, anchors)

@@ -44,6 +44,8 @@ class Footer:
     dtypes: dict[str, str]
     audio_column: str | None
     counts: Counts
+    source: str
+    """The folder or archive that was given."""
     root: str
     readable: list[str]
     """The folders that content may be read from: the root and, for archives, those that it links to."""

@@ -1,0 +1,1 @@
+"""Checks the audio and the splits of a published dataset."""

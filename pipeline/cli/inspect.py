@@ -1,0 +1,119 @@
+"""`catalog validate`, `catalog status` and `catalog problems`: they look, and change nothing."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from pipeline.cli.options import PATH, as_json, ready_schemas, with_settings
+from pipeline.cli.output import complain, print_json, print_table, say
+from pipeline.cli.running import MAX_IDLE_LINES
+from pipeline.settings import Settings
+from pipeline.text import counted, visible
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=PATH)
+@click.option("--json-schema", is_flag=True, help="Print the schema language as a JSON Schema, for editors.")
+@as_json
+@with_settings
+def validate(settings: Settings, paths: tuple[Path, ...], json_schema: bool, as_json: bool) -> None:
+    """Check schema files or folders. Needs no data."""
+    from pipeline.registry import entries_of, schema_files
+    from pipeline.schema import Schema
+
+    if json_schema:
+        print_json({"$schema": "https://json-schema.org/draft/2020-12/schema"} | Schema.model_json_schema())
+        return
+    places = paths or [ready_schemas(settings)]
+    files = {file.resolve(): file for path in places for file in (schema_files(path) if path.is_dir() else [path])}
+    entries = list(entries_of(files.values()).values())
+    warnings = {entry.id: [] if entry.error else entry.schema.warnings for entry in entries}
+    invalid = sum(bool(entry.error) for entry in entries)
+    if as_json:
+        print_json(
+            [
+                {
+                    "dataset_id": it.id,
+                    "file": str(it.file),
+                    "valid": not it.error,
+                    "error": it.error,
+                    "warnings": warnings[it.id],
+                }
+                for it in entries
+            ]
+        )
+    else:
+        for entry in entries:
+            for warning in warnings[entry.id]:
+                complain("warning", warning)
+            if entry.error:
+                complain("error", entry.error)
+        say(f"{counted(len(entries) - invalid, 'valid schema')}" + f", {invalid:,} invalid" * bool(invalid))
+    sys.exit(bool(invalid))
+
+
+@click.command()
+@as_json
+@with_settings
+def status(settings: Settings, as_json: bool) -> None:
+    """Show what is published, stale or without data."""
+    from pipeline.overview import overview
+
+    lines = overview(settings)
+    if as_json:
+        print_json(lines)
+        return
+    idle = [line for line in lines if line.status == "no_data" and line.rows is None]
+    shown = [it for it in lines if it.status != "no_data" or it.rows is not None or len(idle) <= MAX_IDLE_LINES]
+    if shown:
+        print_table(
+            ["dataset", "partition", "status", "task", "rows", "problems", "hours", "published (UTC)", "commit"],
+            [
+                [
+                    *(it.dataset_id, it.partition, it.status, it.task, it.rows, it.problems, it.hours),
+                    *((it.published_at or "")[:16].replace("T", " "), (it.schema_commit or "")[:7]),
+                ]
+                for it in shown
+            ],
+        )
+    if len(shown) < len(lines):
+        say(f"{counted(len(idle), 'dataset')} with no data in {settings.data}; --json lists them")
+    if not lines:
+        say(f"There are no schemas in {settings.schemas}, and nothing is published in {settings.out}.")
+    for error in dict.fromkeys(line.error for line in lines if line.error):
+        complain("error", error)
+
+
+@click.command()
+@click.argument("dataset_id", metavar="ID")
+@click.option(
+    "--limit", type=click.IntRange(0), default=10, show_default=True, help="Examples of each kind; 0 for all."
+)
+@as_json
+@with_settings
+def problems(settings: Settings, dataset_id: str, limit: int, as_json: bool) -> None:
+    """Show what went wrong in a dataset, where, and what would mend it."""
+    from pipeline.diagnosis import diagnose
+    from pipeline.problems import PROBLEM_SCHEMA, place
+    from pipeline.store.dataset import Dataset
+
+    groups = diagnose(Dataset(settings.out, dataset_id), limit or None)
+    if as_json:
+        fields = PROBLEM_SCHEMA.names
+        print_json(
+            [vars(it) | {"examples": [dict(zip(fields, p, strict=False)) for p in it.examples]} for it in groups]
+        )
+        return
+    for group in groups:
+        say(f"{group.kind}: {group.count:,}")
+        print_table(
+            ["where", "column", "value", "message"],
+            [[place(it), it.column, visible(it.value or "", 70), it.message] for it in group.examples],
+        )
+        if group.count > len(group.examples):
+            say(f"and {group.count - len(group.examples):,} more; --limit 0 shows all")
+        say(group.remedy)
+        say()
+    if not groups:
+        say(f"{dataset_id} has no problems.")

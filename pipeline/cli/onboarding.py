@@ -1,0 +1,60 @@
+"""`catalog init` and `catalog fetch`: from a download to a schema."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from pipeline.cli.options import PATH, with_settings
+from pipeline.cli.output import complain, progress, say
+from pipeline.errors import CatalogError
+from pipeline.settings import Settings
+
+
+@click.command()
+@click.argument("path", type=PATH)
+@click.option("--write", is_flag=True, help="Also save it in the schemas folder, never over a file.")
+@with_settings
+def init(settings: Settings, path: Path, write: bool) -> None:
+    """Draft a schema for a folder or archive."""
+    from pipeline.archives.roots import find_data
+    from pipeline.draft.run import draft
+    from pipeline.registry import scan
+
+    with progress(path.name) as report_progress:
+        result = draft(path.absolute(), settings.out, report_progress)
+    click.echo(result.text, nl=False)
+    complain("tried", result.trial)
+    for doubt in result.doubts:
+        complain("unsure", doubt)
+    if write:
+        file = settings.schemas / f"{result.dataset_id}.yaml"
+        existing = scan(settings).get(result.dataset_id)
+        if existing or file.exists():
+            fault = f"a schema for {result.dataset_id} exists already"
+            raise CatalogError(existing.file if existing else file, fault, "Edit it, or delete it first.")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with open(file, "x", encoding="utf-8") as stream:
+            stream.write(result.text)
+        found = find_data(settings.data, result.dataset_id)
+        root = "" if found and found.samefile(path) else f" --root {shlex.quote(str(path))}"
+        complain("saved", f"{file}. Next: catalog ingest {result.dataset_id}{root}")
+
+
+@click.command()
+@click.argument("dataset_id", metavar="ID")
+@click.option("--force", is_flag=True, help="Download it even if there is data, and replace an earlier archive.")
+@with_settings
+def fetch(settings: Settings, dataset_id: str, force: bool) -> None:
+    """Download a dataset from Mozilla Data Collective. Needs MDC_API_KEY."""
+    from pipeline import fetch as downloads
+    from pipeline.archives.roots import find_data
+
+    if (found := find_data(settings.data, dataset_id)) and not force:
+        say(f"{found} is there already; --force downloads it again.")
+        return
+    archive = downloads.fetch(dataset_id, settings.data, sys.stderr.isatty())
+    say(f"Saved {archive}. Next: catalog ingest {dataset_id}, after `catalog init` if it has no schema.")
+    if found and found.is_dir():
+        complain("warning", f"the folder {found} is read in place of the archive, until you move it away")

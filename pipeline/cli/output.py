@@ -1,0 +1,68 @@
+"""All that commands print. Users' text passes through `visible`, and nothing is read as markup."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from pipeline.text import visible
+
+_COLOURS = {
+    "published": "green",
+    "failed": "red",
+    "invalid": "red",
+    "error": "red",
+    "stale": "yellow",
+    "warning": "yellow",
+}
+
+
+def say(text: object = "") -> None:
+    click.echo(visible(text))
+
+
+def complain(level: str, message: object) -> None:
+    click.echo(f"{click.style(level, _COLOURS.get(level), bold=True)}: {visible(message)}", err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, default=vars))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned, with numbers to the right. No cell is cut to the terminal's width, so ids can be copied."""
+    from rich.cells import cell_len
+
+    table = [header, *rows]
+    texts = [[_cell(value) for value in row] for row in table]
+    widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
+    numeric = [any(isinstance(value, int | float) for value in column) for column in zip(*table, strict=True)]
+    for number, row in enumerate(texts):
+        cells = []
+        for name, text, width, to_right in zip(header, row, widths, numeric, strict=True):
+            padding = " " * (width - cell_len(text))
+            colour = _COLOURS.get(text) if name == "status" else None
+            styled = click.style(text, colour, bold=not number) if text else ""
+            cells.append(padding + styled if to_right else styled + padding)
+        click.echo("  ".join(cells).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, int | float):
+        return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
+    return "" if value is None else visible(value, 160)
+
+
+@contextmanager
+def progress(subject: str) -> Iterator[Callable[[str], None]]:
+    """A line on stderr that says how far the work is, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield lambda message: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(visible(subject))) as status:
+        yield lambda message: status.update(Text(visible(f"{subject}: {message}")))

@@ -1,0 +1,110 @@
+"""`catalog dev` and `catalog ingest`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pipeline.cli.options import PATH, as_json, ready_schemas, with_settings
+from pipeline.cli.output import complain, print_json, print_table, progress, say
+from pipeline.errors import CatalogError
+from pipeline.settings import DEFAULT_MAX_UNRESOLVED, Settings
+from pipeline.text import counted
+
+if TYPE_CHECKING:
+    from pipeline.stages import Report
+
+MAX_IDLE_LINES = 10
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@with_settings
+def dev(settings: Settings, port: int) -> None:
+    """Start Dagster's UI and daemon on this machine."""
+    from pipeline.orchestration.server import serve
+
+    serve(settings, port, say)
+
+
+@click.command()
+@click.argument("ids", nargs=-1)
+@click.option("--schema", "schema_file", type=PATH, help="One schema file, in place of the schemas folder.")
+@click.option("--root", type=PATH, help="One dataset's folder or archive, in place of the data folder.")
+@click.option("--force", is_flag=True, help="Rewrite what is unchanged, and accept the loss of rows.")
+@click.option(
+    "--max-unresolved",
+    type=click.FloatRange(0, 1),
+    default=DEFAULT_MAX_UNRESOLVED,
+    show_default=True,
+    help="The share of a required file column that may be unresolved.",
+)
+@as_json
+@with_settings
+def ingest(
+    settings: Settings,
+    ids: tuple[str, ...],
+    schema_file: Path | None,
+    root: Path | None,
+    force: bool,
+    max_unresolved: float,
+    as_json: bool,
+) -> None:
+    """Publish the named datasets, or all that have data."""
+    if schema_file and ids:
+        raise click.UsageError("Give dataset ids or --schema, not both.")
+    if root and not schema_file and len(ids) != 1:
+        raise click.UsageError("--root needs --schema or one dataset id.")
+    from pipeline import git, registry, stages
+    from pipeline.archives.roots import find_data
+
+    folder = schema_file.absolute().parent if schema_file else ready_schemas(settings)
+    entries = registry.entries_of([schema_file.absolute()]) if schema_file else registry.scan(settings)
+    commits, by_name = git.commits(folder), bool(ids or schema_file)
+    reports = []
+    for entry in registry.select(entries, ids, folder):
+        try:
+            schema = entry.schema
+            if source := root.absolute() if root else find_data(settings.data, entry.id):
+                with progress(entry.id) as report_progress:
+                    options = stages.Options(force, max_unresolved, (), commits.get(entry.file), report_progress)
+                    reports.append(stages.ingest(schema, source, settings.out, options))
+            else:
+                error = str(stages.no_data(settings.data, entry.id)) if by_name else None
+                reports.append(stages.Report(entry.id, "no_data", error=error))
+        except CatalogError as failure:
+            reports.append(stages.Report(entry.id, "failed", error=str(failure)))
+    if as_json:
+        print_json(reports)
+    else:
+        _print_reports(reports, settings)
+    for report in reports:
+        for warning in report.warnings:
+            complain("warning", f"{report.dataset_id}: {warning}")
+        if report.error:
+            complain("error", f"{report.dataset_id}: {report.error}")
+    sys.exit(any(report.error for report in reports))
+
+
+def _print_reports(reports: list["Report"], settings: Settings) -> None:
+    idle = [report for report in reports if report.status == "no_data"]
+    shown = [report for report in reports if report.status != "no_data" or len(idle) <= MAX_IDLE_LINES]
+    if shown:
+        print_table(
+            ["dataset", "status", "rows", "partitions", "unresolved paths", "problems"],
+            [
+                [it.dataset_id, it.status, it.rows, len(it.partitions), it.unresolved_paths, sum(it.problems.values())]
+                if it.partitions
+                else [it.dataset_id, it.status, *[None] * 4]
+                for it in shown
+            ],
+        )
+    if len(shown) < len(reports):
+        say(f"{counted(len(idle), 'dataset')} with no data in {settings.data}")
+    if not reports:
+        say("There are no schemas. `catalog init PATH --write` drafts one.")
+    if any(report.partitions for report in reports):
+        say(f"The tables are in {settings.out}")
+    if troubled := next((report for report in reports if report.problems), None):
+        say(f"To see what went wrong, and where: catalog problems {troubled.dataset_id}")

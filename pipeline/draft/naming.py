@@ -1,0 +1,162 @@
+"""Which column names the audio, and how: found by testing its values against the files that exist."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.draft.survey import AUDIO, Columns, Sample, Survey, suffix_of
+from pipeline.mapping.mapper import map_source
+from pipeline.mapping.plan import plan_columns
+from pipeline.mapping.search import Search
+from pipeline.schema import FieldName, load_schema
+from pipeline.sources.globbed import stem_of
+from pipeline.sources.tree import fold
+
+_MAX_BASES = 8
+_ENOUGH = 0.5
+Hits = dict[int, list[str]]
+
+
+@dataclass
+class Naming:
+    column: dict[str, Any]
+    bases: list[str]
+    share: float = 0.0
+    """Of the sample's rows that resolve."""
+
+
+class AudioFinder:
+    def __init__(self, survey: Survey, columns: Columns, anchor: str) -> None:
+        self.survey, self.anchor = survey, anchor
+        self.columns = columns
+        self.values = {
+            name: [(cell or "").strip().replace("\\", "/") for cell in cells] for name, cells in columns.items()
+        }
+        self.rows = len(next(iter(columns.values()), []))
+
+    def find(self) -> Naming | None:
+        """The plainest way to resolve most of the sample."""
+        best = None
+        for hits_of, options in ((self._named_hits, self._named), (self._partial_hits, self._composed)):
+            hits = hits_of()
+            # Where two columns fit, the longer values are the less likely to fit by chance.
+            ranked = sorted(hits, key=lambda name: (-len(hits[name]), -sum(map(len, self.values[name]))))
+            for name in ranked[:2]:
+                for naming in options(name, hits[name]):
+                    naming.share = self.share(naming)
+                    if not best or naming.share > best.share:
+                        best = naming
+                    if best.share * self.rows >= (len(hits[name]) if options == self._named else self.rows):
+                        break
+                if best and best.share >= _ENOUGH:
+                    return best
+        return None
+
+    def share(self, naming: Naming) -> float:
+        keys = {"dataset_id": "draft", "index_file": "sample", "base_audio_path": naming.bases}
+        schema = load_schema(keys | {"columns": {"file": naming.column}})
+        sample = Sample(schema, self.survey.tree, [self.anchor], self.columns)
+        table, problems = next(map_source(sample, plan_columns(schema, [sample])))
+        faulty = {problem.row for problem in problems}
+        return sum(bool(path) and row not in faulty for row, path in enumerate(table["file"].to_pylist())) / self.rows
+
+    def _named_hits(self) -> dict[FieldName, Hits]:
+        """For each column, the audio files that have a value as their name or stem."""
+        wanted: dict[str, list[tuple[FieldName, int]]] = defaultdict(list)
+        for name, values in self.values.items():
+            for row, value in enumerate(
+                values if len(set(values)) > 1 or suffix_of(values[0]) or self.rows < 3 else ()
+            ):
+                wanted[fold(value.rpartition("/")[2])].append((name, row))
+        hits: dict[FieldName, Hits] = defaultdict(lambda: defaultdict(list))
+        for folder, files in self.survey.audio.items():
+            for file in files:
+                if (key := fold(file)) in wanted or (key := stem_of(key)) in wanted:
+                    for name, row in wanted[key]:
+                        hits[name][row].append(folder + file)
+        return hits
+
+    def _partial_hits(self) -> dict[FieldName, Hits]:
+        """For each column of keys, the one audio file whose path holds a value."""
+        keys = [name for name, values in self.values.items() if len(set(values)) > self.rows / 2 and all(values)]
+        keys = [name for name in keys if max(map(len, self.values[name])) < 200]
+        if not keys or not self.survey.clips:
+            return {}
+        tree = self.survey.tree
+        search = Search(tree, [self.anchor], self.survey.audio_suffixes.most_common(1)[0][0], strict=False)
+        found = iter(search.contains([value for name in keys for value in self.values[name]]))
+        hits = {
+            name: {
+                row: [path.removeprefix(tree.prefix)]
+                for row in range(self.rows)
+                if isinstance(path := next(found), str)
+            }
+            for name in keys
+        }
+        return {name: rows for name, rows in hits.items() if rows}
+
+    def _named(self, name: FieldName, hits: Hits) -> Iterator[Naming]:
+        values = self.values[name]
+        pairs = [(row, path) for row, paths in hits.items() for path in paths]
+        column: dict[str, Any] = {"source_column": name, "dtype": "file_path"}
+        bare = Counter(path[path.rfind(".") :] for row, path in pairs if suffix_of(values[row]) not in AUDIO)
+        if bare:
+            column["file_extension"] = bare.most_common(1)[0][0]
+        folders = Counter(_base(path, values[row]) for row, path in pairs)
+        is_unique = len({stem_of(path) for _, path in pairs}) <= len({values[row] for row in hits})
+        common = _common_folder([path for _, path in pairs])
+        # A sample may miss a small folder, so several are listed only if they are all there are.
+        are_all = folders.keys() >= {folder for folder in self.survey.audio if folder.startswith(common)}
+        if len(folders) == 1 or (is_unique and are_all and len(folders) <= _MAX_BASES):
+            yield Naming(column, [base for folder in sorted(folders) for base in self._bases(folder)])
+        yield from self._templates(name, hits)
+        yield Naming(column | {"path_match_strategy": "exact"}, self._bases(common))
+        if bare:
+            yield Naming(
+                {"source_column": name, "dtype": "file_path", "path_match_strategy": "exact"}, self._bases(common)
+            )
+
+    def _composed(self, name: FieldName, hits: Hits) -> Iterator[Naming]:
+        yield from self._templates(name, hits)
+        paths = [paths[0] for paths in hits.values()]
+        column = {"source_column": name, "dtype": "file_path", "file_extension": suffix_of(paths[0])}
+        yield Naming(column | {"path_match_strategy": "contains"}, self._bases(_common_folder(paths)))
+
+    def _templates(self, name: FieldName, hits: Hits) -> Iterator[Naming]:
+        """Writes each path with its row's cells as placeholders, and offers the spelling that most rows share."""
+        spellings: Counter[str] = Counter()
+        for row, paths in hits.items():
+            cells = {values[row]: str(other) for other, values in self.values.items() if len(set(values)) > 1}
+            cells = {cell: other for cell, other in cells.items() if cell and "}" not in other} | {
+                self.values[name][row]: "value"
+            }
+            tokens = "|".join(re.escape(cell) for cell in sorted(cells, key=len, reverse=True))
+            for path in paths:
+                if path.startswith(self.anchor):
+                    parts = re.split(rf"(?<![^\W_])({tokens})(?![^\W_])", path[len(self.anchor) :])
+                    parts[1::2] = [f"${{{cells[cell]}}}" for cell in parts[1::2]]
+                    spellings["".join(parts)] += 1
+        for spelling, count in spellings.most_common(1):
+            folder, slash, file = spelling.rpartition("/")
+            if count >= 0.9 * len(hits) and "${value}" in spelling:
+                column: dict[str, Any] = {"source_column": name, "dtype": "file_path"}
+                yield Naming(
+                    column | ({} if file == "${value}" else {"path_template": file}), [folder + slash] * bool(slash)
+                )
+
+    def _bases(self, folder: str) -> list[str]:
+        return [folder[len(self.anchor) :]] if folder.startswith(self.anchor) and folder != self.anchor else []
+
+
+def _base(path: str, value: str) -> str:
+    """The folder that `value` is relative to."""
+    folder, head = path[: path.rfind("/") + 1], value[: value.rfind("/") + 1].removeprefix("./")
+    return folder[: len(folder) - len(head)] if f"/{folder}".lower().endswith(f"/{head}".lower()) else folder
+
+
+def _common_folder(paths: list[str]) -> str:
+    common = os.path.commonprefix(paths)
+    return common[: common.rfind("/") + 1]

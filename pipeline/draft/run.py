@@ -1,0 +1,111 @@
+"""Chooses among the drafts, tries the winner on a sample, and writes it out with comments."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pipeline.archives.roots import ARCHIVE_SUFFIXES, Roots
+from pipeline.draft.files import bare_files_draft, json_sidecar_drafts, text_sidecar_drafts
+from pipeline.draft.survey import Draft, Sample, Survey, sample_rows
+from pipeline.draft.tables import is_prose, names_audio, read_tables, table_drafts
+from pipeline.errors import CatalogError
+from pipeline.mapping.mapper import map_source
+from pipeline.mapping.plan import plan_columns
+from pipeline.schema import Schema, load_schema
+from pipeline.sources.strategies import find_sources
+from pipeline.sources.tree import Tree
+from pipeline.store.dataset import Dataset
+from pipeline.store.footer import Counts
+from pipeline.text import counted, listed, visible
+
+_TRIAL_BATCHES = 2
+_COMMENTED = ("task", "root_strategy", "base_audio_path", "has_header", "record_path", "splits", "sections")
+
+
+@dataclass(frozen=True)
+class Result:
+    dataset_id: str
+    text: str
+    trial: str
+    doubts: list[str]
+
+
+def draft(source: Path, out: Path, progress: Callable[[str], None]) -> Result:
+    """An archive is unpacked where its ingest will look for it."""
+    name = source.resolve().name if source.name == ".." else source.name
+    name = next((name[: -len(suffix)] for suffix in ARCHIVE_SUFFIXES if name.lower().endswith(suffix)), name)
+    dataset_id = "-".join(re.findall(r"[^\W_][\w.-]*", name))[:100] or "dataset"
+    tree = Tree(Roots(Dataset(out, dataset_id).unpacked, progress).folder(source), skip=out.resolve())
+    progress("looking at the files")
+    chosen = _choose(Survey(tree), source)
+    keys = {"dataset_id": dataset_id} | chosen.keys
+    progress("trying the draft")
+    return Result(dataset_id, _render(keys, chosen.doubts), _try(load_schema(keys), tree), chosen.doubts)
+
+
+def _choose(survey: Survey, source: Path) -> Draft:
+    notes: list[str] = []
+    tables = read_tables(survey, notes)
+    drafts = [*table_drafts(survey, tables), *text_sidecar_drafts(survey), *json_sidecar_drafts(survey)]
+    if drafts:
+        # Text counts most, then coverage. In a tie an index wins, as it has more columns.
+        best = max(drafts, key=lambda draft: (draft.keys["task"] != "OTH", draft.clips))
+        best.doubts += notes
+        if best.clips < 0.9 * survey.clips and "record_path" not in best.keys:
+            best.doubts.append(f"this explains about {best.clips:,} of the {survey.clips:,} audio files")
+        return best
+    unexplained = [table.path for table in tables if is_prose(table) or names_audio(table)]
+    if not unexplained and not notes and (bare := bare_files_draft(survey)):
+        return bare
+    found = f"found {counted(survey.clips, 'audio file')}"
+    found += (
+        f", and no column of {listed(unexplained, 5)} that names them"
+        if unexplained
+        else ", and no index or transcripts"
+    )
+    remedy = " ".join([*notes[:2], "Check the path, or write the schema by hand: see docs/schema.md."])
+    raise CatalogError(source, f"cannot explain this data: {found}", remedy)
+
+
+def _try(schema: Schema, tree: Tree) -> str:
+    sources = find_sources(schema, tree)
+    counts, read, left_out = Counts(), 0, 0
+    samples = []
+    for source in sources:
+        columns, rows, lost = sample_rows(source, _TRIAL_BATCHES)
+        read, left_out = read + rows, left_out + lost
+        samples.append(sample := Sample(schema, tree, source.anchors, columns))
+        sample.partition, sample.own_paths = source.partition, source.own_paths
+    plan = plan_columns(schema, samples) if schema.columns else None
+    for table, problems in (mapped for sample in samples if plan for mapped in map_source(sample, plan)):
+        counts.add(len(table), problems)
+    if not read or counts.unresolved_paths > counts.rows / 2 or left_out > read:
+        fault = (
+            f"cannot explain this data: the best draft reads {read:,} rows, and {counts.unresolved_paths:,} paths fail"
+        )
+        raise CatalogError(tree.root, fault, "Write the schema by hand: see docs/schema.md.")
+    said = f"{counted(read, 'row')} read, {left_out:,} left out"
+    if not schema.audio_column:
+        return said
+    tried = counts.rows if plan else read
+    return f"{said}; {tried - counts.faults_by_column['audio_path']:,} of {counted(tried, 'sampled path')} resolve"
+
+
+def _render(keys: dict[str, Any], doubts: list[str]) -> str:
+    lines = ["# Drafted by `catalog init`. Check it before you rely on it."]
+    lines += [f"# Unsure: {visible(doubt)}" for doubt in doubts]
+    for key, value in keys.items():
+        if key == "columns":
+            lines += ["columns:", *(f"  {_flow({name: column})[1:-1]}" for name, column in value.items())]
+        else:
+            comment = f"  # {Schema.model_fields[key].description}" if key in _COMMENTED else ""
+            lines.append(_flow({key: value})[1:-1] + comment)
+    return "\n".join(lines) + "\n"
+
+
+def _flow(value: dict[str, Any]) -> str:
+    return yaml.safe_dump(value, default_flow_style=True, sort_keys=False, allow_unicode=True, width=10**6).strip()

@@ -1,0 +1,90 @@
+"""What a folder holds, and samples of its rows that drafts are tried on."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, TypeVar
+
+from pipeline.schema import FieldName, Schema
+from pipeline.sources.base import Batch, Batches, Source, text_array
+from pipeline.sources.patterns import is_text
+from pipeline.sources.tree import Tree, is_litter
+
+AUDIO = {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".webm", ".m4a", ".mp4", ".aac", ".aiff", ".sph", ".wma"}
+SAMPLE_ROWS = 400
+_MAX_BATCHES = 40
+
+Columns = dict[FieldName, list[str | None]]
+Item = TypeVar("Item")
+
+
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """About `count` of them, evenly from first to last."""
+    return list(items[:: max(1, len(items) // count)])
+
+
+def suffix_of(name: str) -> str:
+    return name[name.rfind(".") :].lower() if "." in name else ""
+
+
+@dataclass
+class Draft:
+    keys: dict[str, Any]
+    """The schema, less its id."""
+    doubts: list[str] = field(default_factory=list)
+    clips: int = 0
+    """Roughly how many clips it explains."""
+
+
+class Survey:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.audio: dict[str, list[str]] = defaultdict(list)
+        """Names by folder."""
+        self.others: dict[str, list[str]] = defaultdict(list)
+        """Paths by suffix, shallowest first."""
+        self.audio_suffixes: Counter[str] = Counter()
+        for path, folder in tree.walk():
+            if path.startswith(".") or "/." in path:
+                continue
+            for name in sorted(folder.files):
+                if name[0] == "." or is_litter(name) or not is_text(path + name):
+                    continue
+                if (suffix := suffix_of(name)) in AUDIO:
+                    self.audio[path].append(name)
+                    self.audio_suffixes[suffix] += 1
+                else:
+                    self.others[suffix].append(path + name)
+
+    @property
+    def clips(self) -> int:
+        return self.audio_suffixes.total()
+
+
+class Sample(Source):
+    """Rows in memory as a source, so that the real engine maps them."""
+
+    def __init__(self, schema: Schema, tree: Tree, anchors: Sequence[str], columns: Columns) -> None:
+        super().__init__(schema, tree, "", None, anchors)
+        self.columns = columns
+
+    def fields(self) -> list[FieldName]:
+        return list(self.columns)
+
+    def batches(self) -> Batches:
+        cells = {name: text_array(values) for name, values in self.columns.items()}
+        yield Batch(cells, [""] * len(next(iter(self.columns.values()), [])))
+
+
+def sample_rows(source: Source, max_batches: int = _MAX_BATCHES) -> tuple[Columns, int, int]:
+    """Rows from all over the source, how many it has, and how many it leaves out."""
+    columns: Columns = {name: [] for name in source.fields()}
+    rows = left_out = 0
+    for batch in islice(source.batches(), max_batches):
+        picks = spread(range(len(batch)), SAMPLE_ROWS)
+        for name, cells in batch.cells.items() if picks else ():
+            columns[name] += cells.take(picks).to_pylist()
+        rows += len(batch)
+        left_out += sum(problem.row is None for problem in batch.problems)
+    return {name: spread(values, SAMPLE_ROWS) for name, values in columns.items()}, rows, left_out

@@ -1,0 +1,1 @@
+"""Writes a published dataset in the formats that training tools read."""

@@ -1,0 +1,1 @@
+"""The only Dagster code: assets, ops, sensors, the schedule, and starting the services."""

@@ -1,0 +1,41 @@
+"""What datasets and their partitions are called in Dagster."""
+
+import re
+
+import dagster as dg
+
+from pipeline.schema import Schema
+from pipeline.stamps import digest
+from pipeline.store.names import UNSPLIT, file_stems
+
+CATALOG_KEY = dg.AssetKey("catalog")
+
+
+def dataset_key(dataset_id: str) -> dg.AssetKey:
+    return dg.AssetKey(["datasets", dataset_id])
+
+
+def audit_key(dataset_id: str) -> dg.AssetKey:
+    return dg.AssetKey(["audits", dataset_id])
+
+
+def identifier(text: str) -> str:
+    """A name that Dagster accepts, and that no other text gets."""
+    plain = re.sub(r"[^A-Za-z0-9_]", "_", text)
+    return plain if plain == text else f"{plain}_{digest(text)[:6]}"
+
+
+def has_dynamic_partitions(schema: Schema) -> bool:
+    """Whether only the data can tell: the table may have a `split` column, and no splits are declared."""
+    if schema.declared_partitions:
+        return False
+    is_text_sidecars = schema.root_strategy == "paired_glob" and schema.format != "json"
+    return is_text_sidecars or "split" in schema.columns or (schema.root_strategy == "index" and not schema.columns)
+
+
+def dynamic_partitions_name(dataset_id: str) -> str:
+    return f"splits_{identifier(dataset_id)}"
+
+
+def static_partitions(schema: Schema) -> list[str]:
+    return list(file_stems(schema.declared_partitions).values()) or [UNSPLIT]

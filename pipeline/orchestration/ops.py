@@ -1,0 +1,101 @@
+"""The five ops that every dataset's asset is made of. Each delegates to a stage and reports on it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from pipeline.contracts import BreachError
+from pipeline.orchestration import metadata
+from pipeline.orchestration.keys import dataset_key, dynamic_partitions_name, has_dynamic_partitions
+from pipeline.orchestration.runs import Runs
+from pipeline.stages import Run
+from pipeline.text import counted, listed
+
+DATASET_TAG = "dataset_id"
+_OPTIONAL = dg.Out(dg.Nothing, is_required=False)
+
+
+def _stage(order: int, out: Any = None) -> Any:
+    """Later stages go first, so that a run of many datasets finishes one, and frees it, before it starts the next."""
+    return dg.op(
+        ins={"after": dg.In(dg.Nothing)} if order else {},
+        out=out or dg.Out(dg.Nothing),
+        required_resource_keys={"catalog"},
+        tags={"dagster/priority": order},
+    )
+
+
+def _unpack(context: dg.OpExecutionContext) -> tuple[Runs, str, list[str]]:
+    """The resource, the dataset's id, and the partitions that were asked for."""
+    asked = context.has_partition_key or context.has_partition_key_range
+    return context.resources.catalog, context.op.tags[DATASET_TAG], list(context.partition_keys) if asked else []
+
+
+@_stage(0)
+def validate_schema(context: dg.OpExecutionContext) -> None:
+    """Reads the schema file as it is now."""
+    runs, dataset_id, _ = _unpack(context)
+    with runs.step(dataset_id):
+        for warning in runs.entry(dataset_id).schema.warnings:
+            context.log.warning(warning)
+
+
+@_stage(1)
+def discover_files(context: dg.OpExecutionContext) -> None:
+    """Unpacks archives, finds the files that hold the rows, and sees which of them changed."""
+    runs, dataset_id, asked = _unpack(context)
+    with runs.step(dataset_id):
+        run = runs.advance(dataset_id, 1, asked)
+    for warning in run.roots.warnings:
+        context.log.warning(warning)
+    changed = [source.origin or source.schema.file_pattern for source in run.stale]
+    context.log.info(f"{counted(len(run.sources), 'source')}; changed: {listed(changed)}")
+
+
+@_stage(2)
+def map_columns(context: dg.OpExecutionContext) -> None:
+    """Streams the rows through the column mappings into staged Parquet."""
+    runs, dataset_id, asked = _unpack(context)
+    with runs.step(dataset_id):
+        run = runs.advance(dataset_id, 2, asked)
+    context.log.info(f"Staged {counted(sum(part.footer.counts.rows for part in run.staged.values()), 'row')}")
+
+
+@_stage(3)
+def check_contracts(context: dg.OpExecutionContext) -> Iterator[Any]:
+    """Refuses to publish a table that lost too many rows or paths."""
+    runs, dataset_id, asked = _unpack(context)
+    with runs.step(dataset_id):
+        try:
+            runs.advance(dataset_id, 3, asked)
+        except BreachError as breach:
+            for partition in asked or [None]:
+                yield metadata.breach_evaluation(dataset_key(dataset_id), breach, partition)
+            raise
+    yield dg.Output(None)
+
+
+@_stage(4, dict.fromkeys(("table", *metadata.CHECKS), _OPTIONAL))
+def publish(context: dg.OpExecutionContext) -> Iterator[Any]:
+    """Swaps the staged files in, and reports each partition with its checks."""
+    runs, dataset_id, asked = _unpack(context)
+    with runs.step(dataset_id):
+        run = runs.advance(dataset_id, 3, asked)
+        report = run.publish()
+        if has_dynamic_partitions(run.schema):
+            _mirror_partitions(context.instance, run)
+        # Events in place of outputs: an output would mark the partitions asked for, whether or not they exist.
+        for stem in run.footers:
+            if not asked or stem in asked or stem in run.staged:
+                yield metadata.materialization(run, stem)
+                yield from metadata.evaluations(run, stem)
+    runs.close(dataset_id)
+    context.log.info(f"{report.status}: {counted(report.rows, 'row')}")
+
+
+def _mirror_partitions(instance: dg.DagsterInstance, run: Run) -> None:
+    name = dynamic_partitions_name(run.dataset.id)
+    instance.add_dynamic_partitions(name, list(run.footers))
+    for gone in set(instance.get_dynamic_partitions(name)) - run.footers.keys():
+        instance.delete_dynamic_partition(name, gone)

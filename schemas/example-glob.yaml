@@ -1,0 +1,5 @@
+# No index: the folders are <speaker>/<language>/.
+dataset_id: example-glob
+task: OTH
+root_strategy: glob
+file_pattern: "**/*.mp3"

@@ -1,0 +1,6 @@
+# A transcript beside each clip. The folders give the partitions.
+dataset_id: example-sidecars
+task: TTS
+root_strategy: paired_glob
+file_pattern: "**/*.txt"
+audio_extension: .mp3

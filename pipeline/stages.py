@@ -15,9 +15,10 @@ from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import Plan, plan_columns
 from pipeline.problems import Problem
 from pipeline.schema import Schema
-from pipeline.settings import DEFAULT_MAX_UNRESOLVED, cores
+from pipeline.settings import DEFAULT_MAX_UNRESOLVED
 from pipeline.sources.base import Source
 from pipeline.sources.strategies import find_sources
+from pipeline.stamps import ABSENT
 from pipeline.store.dataset import Dataset
 from pipeline.store.fingerprint import encode_inputs, fingerprint, is_current, stems_of
 from pipeline.store.footer import Footer, in_source_order, total
@@ -26,7 +27,7 @@ from pipeline.store.reading import iter_problems
 from pipeline.store.staging import SourceWriter, Staged, TooManySplitsError
 from pipeline.threads import ahead
 
-_MAX_SOURCES_AT_ONCE = 4
+_SOURCES_AT_ONCE = 4
 
 
 @dataclass
@@ -122,9 +123,12 @@ class Run:
         if not self.stale:
             return
         self.dataset.staging.mkdir(parents=True)
-        with ThreadPoolExecutor(min(cores(), _MAX_SOURCES_AT_ONCE)) as pool:
+        largest_first = sorted(
+            self.stale, key=lambda source: source.tree.stamps.get(source.origin, ABSENT), reverse=True
+        )
+        with ThreadPoolExecutor(_SOURCES_AT_ONCE) as pool:
             try:
-                for staged in pool.map(self._stage, self.stale):
+                for staged in pool.map(self._stage, largest_first):
                     self.staged |= staged
             finally:
                 self._stopping = True

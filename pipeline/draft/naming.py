@@ -13,7 +13,7 @@ from pipeline.mapping.plan import plan_columns
 from pipeline.mapping.search import Search
 from pipeline.schema import FieldName, load_schema
 from pipeline.sources.globbed import stem_of
-from pipeline.sources.tree import fold
+from pipeline.sources.names import fold
 
 _MAX_BASES = 8
 _ENOUGH = 0.5

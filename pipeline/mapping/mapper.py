@@ -1,6 +1,5 @@
 """Maps one source's batches to the planned columns. No row is dropped here: a bad cell is reported."""
 
-from collections import defaultdict
 from collections.abc import Generator
 from contextlib import closing
 from typing import NamedTuple
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.numbers import NUMBER_TYPES, parse_numbers
-from pipeline.mapping.paths import Resolved, Resolver, merge
+from pipeline.mapping.paths import Resolver
 from pipeline.mapping.plan import Plan
 from pipeline.problems import Fault, Problem
 from pipeline.schema import Column, FieldName
@@ -80,44 +79,24 @@ class _Mapper:
         names = value
         if column.path_template:
             names = pc.if_else(value.is_valid(), _render(column.path_template, value, cells), None)
-        resolved = self._resolve(self.resolvers[name], names, value, cells)
-        results = self._contents(resolved) if column.dtype == "file_content" else resolved.paths
-        return text_array(results), names, resolved.faults
+        bases = [_render(base, value, cells) if PLACEHOLDER.search(base) else base for base in self.schema.bases]
+        paths, faults = self.resolvers[name].resolve(names, bases)
+        return self._contents(paths, faults) if column.dtype == "file_content" else paths, names, faults
 
-    def _resolve(self, resolver: Resolver, names: pa.Array, value: pa.Array, cells: Cells) -> Resolved:
-        values = _slashed(names).to_pylist()
-        bases = tuple(self.schema.bases)
-        is_templated = any(map(PLACEHOLDER.search, bases))
-        if not is_templated and all(values):
-            return resolver.resolve(values, bases)
-        rendered = [_slashed(_render(base, value, cells)).to_pylist() for base in bases] if is_templated else []
-        groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        for row, key in enumerate(zip(*rendered, strict=True) if is_templated else [bases] * len(values)):
-            if values[row]:
-                groups[key].append(row)
-        resolved = Resolved([None] * len(values))
-        for key, rows in groups.items():
-            merge(resolved, rows, resolver.resolve([values[row] for row in rows], key))
-        return resolved
-
-    def _contents(self, resolved: Resolved) -> list[str | None]:
+    def _contents(self, paths: pa.Array, faults: dict[int, Fault]) -> pa.ChunkedArray:
+        """The files' text. Those that cannot be read are added to `faults`."""
         tree = self.source.tree
-        found = {row: path[len(tree.prefix) :] for row, path in enumerate(resolved.paths) if path}
-        texts: list[str | None] = [None] * len(resolved.paths)
+        found = {row: path[len(tree.prefix) :] for row, path in enumerate(paths.to_pylist()) if path}
+        texts: list[str | None] = [None] * len(paths)
         for row, text in zip(found, tree.read_texts(list(found.values()), self.schema.encoding), strict=True):
             if isinstance(text, Fault):
-                resolved.faults[row] = text
+                faults[row] = text
             else:
                 texts[row] = tidy(text)
-        return texts
+        return text_array(texts)
 
 
 def _render(template: str, value: pa.Array, cells: Cells) -> pa.Array:
     parts = PLACEHOLDER.split(template)
     parts[1::2] = [value if name == "value" else pc.utf8_trim_whitespace(cells[name]) for name in parts[1::2]]
     return pc.binary_join_element_wise(pa.nulls(len(value), pa.string()), *parts, "", null_handling="replace")
-
-
-def _slashed(paths: pa.Array) -> pa.Array:
-    has_backslash = len(paths) and b"\\" in (paths.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
-    return pc.replace_substring(paths, "\\", "/") if has_backslash else paths

@@ -1,4 +1,4 @@
-"""Finds the file that a cell names, from folder listings alone.
+"""Finds the files that a column names, from folder listings alone.
 
 Rows that share their folders are looked up together, so the work on folders is done once for a group.
 """
@@ -6,25 +6,54 @@ Rows that share their folders are looked up together, so the work on folders is 
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 
-from pipeline.mapping.search import Found, Search
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.mapping.search import Search
 from pipeline.problems import Fault, Kind
 from pipeline.schema import Column
-from pipeline.sources.base import Source
+from pipeline.sources.base import Ints, Source, text_array
+from pipeline.sources.names import Hashes, fold, hashes_of
 from pipeline.sources.patterns import is_text
-from pipeline.sources.tree import Folder, fold
 from pipeline.text import listed
 
 _OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "the path leaves the dataset's folder")
+Bases = tuple[str, ...]
 
 
-@dataclass
-class Resolved:
-    paths: list[str | None]
-    """Absolute. An unresolved `direct` file_path has its constructed path."""
-    faults: dict[int, Fault] = field(default_factory=dict)
+class _Lookup:
+    """The file names in one batch, and what has been found for them so far."""
+
+    def __init__(self, names: pa.Array) -> None:
+        self.names = names
+        self.faults: dict[int, Fault] = {}
+        self.others: dict[int, str] = {}
+        """Paths whose name is not the one that was written."""
+        self._around: dict[tuple[str, str], int] = {}
+        self._which = np.full(len(names), -1)
+        self._hashes: dict[str, Hashes] = {}
+
+    def hashes(self, suffix: str) -> Hashes:
+        if suffix not in self._hashes:
+            names = pc.binary_join_element_wise(self.names, suffix, "") if suffix else self.names
+            self._hashes[suffix] = hashes_of(names.to_pylist())
+        return self._hashes[suffix]
+
+    def place(self, rows: Ints, prefix: str, suffix: str = "") -> None:
+        self._which[rows] = self._around.setdefault((prefix, suffix), len(self._around))
+
+    def paths(self) -> pa.Array:
+        which = pa.array(self._which, mask=self._which < 0)
+        prefixes, suffixes = (text_array([pair[side] for pair in self._around]).take(which) for side in (0, 1))
+        paths = pc.binary_join_element_wise(prefixes, self.names, suffixes, "")
+        if not self.others:
+            return paths
+        chosen = np.arange(len(paths))
+        chosen[list(self.others)] = np.arange(len(paths), len(paths) + len(self.others))
+        return pa.concat_arrays([paths, text_array(list(self.others.values()))]).take(chosen)
 
 
 class Resolver:
@@ -34,136 +63,143 @@ class Resolver:
         is_json_audio = schema.format == "json" and column.dtype == "file_path"
         extension = column.file_extension or (schema.audio_extension if is_json_audio else None)
         self.suffixes = ["", extension] if extension else [""]
-        self._searches: dict[tuple[str, ...], Search] = {}
+        self._searches: dict[Bases, Search] = {}
 
-    def resolve(self, values: list[str], bases: tuple[str, ...]) -> Resolved:
-        """`values` have forward slashes, and none is empty."""
-        if "/" not in "".join(values):
-            resolved = self._direct("", values, bases)
-        else:
-            resolved = Resolved([None] * len(values))
-            groups: dict[str, list[int]] = defaultdict(list)
-            for row, value in enumerate(values):
-                groups[value[: value.rfind("/") + 1]].append(row)
-            for head, rows in groups.items():
-                part = self._direct(head, [values[row][len(head) :] for row in rows], bases)
-                merge(resolved, rows, part)
-        if self.column.path_match_strategy != "direct":
-            self._search(resolved, values, bases)
-        return resolved
+    def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array]) -> tuple[pa.Array, dict[int, Fault]]:
+        """Absolute paths, and the faults by row. Each base is one folder, or one for each row."""
+        values = _slashed(values.fill_null(""))
+        heads, names = _split(values)
+        lookup = _Lookup(names)
+        searched: dict[Bases, list[Ints]] = defaultdict(list)
+        filled = np.flatnonzero(pc.binary_length(values).to_numpy())
+        for (head, *folders), rows in _groups([heads, *(_slashed(base) for base in bases)], filled):
+            searched[tuple(folders)].append(self._direct(lookup, rows, head, tuple(folders)))
+        for key, parts in searched.items() if self.column.path_match_strategy != "direct" else ():
+            self._search(lookup, np.concatenate(parts), values, key)
+        return lookup.paths(), lookup.faults
 
-    def _direct(self, head: str, names: list[str], bases: tuple[str, ...]) -> Resolved:
-        """Looks for `names`, whose values all start with the folders in `head`."""
-        starts = self._starts(head, bases)
+    def _direct(self, lookup: _Lookup, rows: Ints, head: str, bases: Bases) -> Ints:
+        """Looks for rows whose values start with the folders in `head`. Returns those that a search might find."""
+        starts = [""] if head.startswith("/") else [*self._under_anchors(bases), *self.anchors, ""]
         places = list(dict.fromkeys(place for start in starts if (place := self._within(start + head)) is not None))
-        paths: list[str | None] = [None] * len(names)
-        pending: Sequence[int] = range(len(names))
-        for suffix, place in ((suffix, place) for suffix in self.suffixes for place in places):
-            files, prefix = self.tree.folder(place).files, self.tree.prefix + place
-            tried = names if len(pending) == len(names) else [names[row] for row in pending]
-            tried = [name + suffix for name in tried] if suffix else tried
-            if files.keys().isdisjoint(tried):
-                continue
-            hits = [prefix + name if name in files else None for name in tried]
-            if len(hits) == len(paths):
-                paths = hits
-            else:
-                for row, path in zip(pending, hits, strict=True):
-                    paths[row] = path
-            if all(hits):
-                return Resolved(paths)
-            pending = [row for row, path in zip(pending, hits, strict=True) if path is None]
+        for suffix in self.suffixes:
+            for place in places:
+                found = self.tree.folder(place).files.holds(lookup.hashes(suffix)[rows])
+                lookup.place(rows[found], self.tree.prefix + place, suffix)
+                if not len(rows := rows[~found]):
+                    return rows
+        is_direct = self.column.path_match_strategy == "direct"
+        if not self.strict and (is_direct or head):  # The searches ignore a bare name's case themselves.
+            rows = self._loosely(lookup, rows, places)
+        if not places or self._within(head if head.startswith("/") else self.anchors[0] + head) is None:
+            lookup.faults.update(dict.fromkeys(rows.tolist(), _OUTSIDE))
+            return rows[:0]
+        if is_direct:
+            tried = listed([place or "./" for place in places], 5) + f", also with {self.suffixes[-1]}" * bool(
+                self.suffixes[-1]
+            )
+            lookup.faults.update(dict.fromkeys(rows.tolist(), Fault(Kind.UNRESOLVED_PATH, f"not in {tried}")))
+            if self.column.dtype == "file_path":
+                lookup.place(rows, self.tree.prefix + places[0])
+        return rows
 
-        resolved = Resolved(paths)
-        if self.column.path_match_strategy == "direct" or head:  # The searches ignore a bare name's case themselves.
-            pending = self._loosely(resolved, pending, names, places)
-        if self._within(head if head.startswith("/") else self.anchors[0] + head) is None or not places:
-            resolved.faults.update(dict.fromkeys(pending, _OUTSIDE))
-            return resolved
-        extension = f", also with {self.suffixes[-1]}" * (len(self.suffixes) > 1)
-        fault = Fault(Kind.UNRESOLVED_PATH, f"not in {listed([place or './' for place in places], 5)}{extension}")
-        resolved.faults.update(dict.fromkeys(pending, fault))
-        if self.column.path_match_strategy == "direct" and self.column.dtype == "file_path":
-            prefix = self.tree.prefix + places[0]
-            for row in pending:
-                paths[row] = prefix + names[row]
-        return resolved
-
-    def _starts(self, head: str, bases: tuple[str, ...]) -> list[str]:
-        if head.startswith("/"):
-            return [""]
-        return [*(f"./{anchor}{base}/" for anchor in self.anchors for base in bases), *self.anchors, ""]
+    def _under_anchors(self, bases: Bases) -> list[str]:
+        return [f"./{anchor}{base}/" for anchor in self.anchors for base in bases]
 
     def _within(self, folder: str) -> str | None:
         """The folder's plain path below the root, or None if it is not there."""
+        folder = folder.replace("\0", "\ufffd")  # No file has one, and the system refuses to look.
         if folder.startswith("/"):
             folder = os.path.join(posixpath.normpath(folder), "")
-            if not folder.startswith(self.tree.prefix) and "\0" not in folder:
+            if not folder.startswith(self.tree.prefix):
                 folder = os.path.join(os.path.realpath(folder), "")  # The root may go by another name.
             return folder[len(self.tree.prefix) :] if folder.startswith(self.tree.prefix) else None
         folder = posixpath.normpath(folder) + "/"
         return None if folder.startswith("../") else folder.removeprefix("./")
 
-    def _loosely(
-        self, resolved: Resolved, pending: Sequence[int], names: list[str], places: list[str]
-    ) -> Sequence[int]:
+    def _loosely(self, lookup: _Lookup, rows: Ints, places: list[str]) -> Ints:
         """Takes a unique match that differs in case, Unicode form or spaces around slashes. Returns the rest."""
-        for place in () if self.strict else places:
-            folders = self._folders_like(place)
-            for suffix in self.suffixes if folders else ():
-                keys = [fold(names[row].lstrip() + suffix) for row in pending]
+        names = pc.utf8_ltrim_whitespace(lookup.names.take(rows)).to_pylist()
+        is_open = np.ones(len(rows), bool)
+        for suffix in self.suffixes:
+            keys = fold(f"{suffix}/".join([*names, ""])).split("/")[:-1]
+            hashes = hashes_of(keys)
+            for place in places:
                 matches: dict[int, list[str]] = defaultdict(list)
-                for path, folder in folders:
-                    if not folder.could_hold(keys):
-                        continue
-                    for row, key in zip(pending, keys, strict=True):
-                        for name in folder.alike(key):
-                            if name in folder.files and is_text(path + name):
-                                matches[row].append(path + name)
-                for row, paths in matches.items():
+                for path in self._folders_like(place):
+                    files = self.tree.folder(path).files
+                    for at in np.flatnonzero(files.folded.holds(hashes) & is_open).tolist():
+                        matches[at] += [path + name for name in files.alike(keys[at]) if is_text(path + name)]
+                for at, paths in matches.items():
+                    is_open[at] = not paths
                     if len(paths) == 1:
-                        resolved.paths[row] = self.tree.prefix + paths[0]
-                    else:
-                        resolved.faults[row] = Fault(Kind.AMBIGUOUS_PATH, f"matches {listed(sorted(paths), 3)}")
-                pending = [row for row in pending if row not in matches] if matches else pending
-        return pending
+                        lookup.others[int(rows[at])] = self.tree.prefix + paths[0]
+                    elif paths:
+                        lookup.faults[int(rows[at])] = Fault(Kind.AMBIGUOUS_PATH, f"matches {listed(sorted(paths), 3)}")
+        return rows[is_open]
 
-    def _folders_like(self, place: str) -> list[tuple[str, Folder]]:
-        paths = [place]
-        if self.tree.folder(place).error:
-            paths = [""]
-            for part in place.split("/")[:-1]:
-                paths = [
-                    f"{path}{name}/"
-                    for path in paths
-                    for name in self.tree.folder(path).alike(fold(part.strip()))
-                    if name in self.tree.folder(path).folders
-                ]
-        return [(path, self.tree.folder(path)) for path in paths]
+    def _folders_like(self, place: str) -> list[str]:
+        if self.strict or not self.tree.folder(place).error:
+            return [place]
+        paths = [""]
+        for part in place.split("/")[:-1]:
+            paths = [
+                f"{path}{name}/" for path in paths for name in self.tree.folder(path).folders.alike(fold(part.strip()))
+            ]
+        return paths
 
-    def _search(self, resolved: Resolved, values: list[str], bases: tuple[str, ...]) -> None:
-        rows = [row for row, fault in resolved.faults.items() if fault.kind is Kind.UNRESOLVED_PATH]
-        if not rows:
+    def _search(self, lookup: _Lookup, rows: Ints, values: pa.Array, bases: Bases) -> None:
+        if not len(rows):
             return
-        starts = [f"./{anchor}{base}/" for anchor in self.anchors for base in bases] or self.anchors[:1]
-        folders = [place for start in starts if (place := self._within(start)) is not None]
+        folders = [
+            place
+            for start in self._under_anchors(bases) or self.anchors[:1]
+            if (place := self._within(start)) is not None
+        ]
         if bases not in self._searches:
-            existing = folders if self.strict else [path for place in folders for path, _ in self._folders_like(place)]
+            existing = [path for place in folders for path in self._folders_like(place)]
             self._searches[bases] = Search(self.tree, existing, self.column.file_extension, self.strict)
-        search, wanted = self._searches[bases], [values[row] for row in rows]
+        search, wanted = self._searches[bases], values.take(rows).to_pylist()
         strategy = self.column.path_match_strategy
-        found: list[Found] = search.exact(wanted, self.suffixes) if strategy == "exact" else search.contains(wanted)
+        found = search.exact(wanted, self.suffixes) if strategy == "exact" else search.contains(wanted)
         below = listed([folder or "./" for folder in folders], 5)
         missing = Fault(Kind.UNRESOLVED_PATH, f"the {strategy} search below {below} found no file")
-        for row, result in zip(rows, found, strict=True):
+        for row, result in zip(rows.tolist(), found, strict=True):
             if isinstance(result, str):
-                resolved.paths[row] = result
-                del resolved.faults[row]
+                lookup.others[row] = result
             else:
-                resolved.faults[row] = result or missing
+                lookup.faults[row] = result or missing
 
 
-def merge(whole: Resolved, rows: Sequence[int], part: Resolved) -> None:
-    for row, path in zip(rows, part.paths, strict=True):
-        whole.paths[row] = path
-    whole.faults.update({rows[at]: fault for at, fault in part.faults.items()})
+def _holds(texts: pa.Array, mark: bytes) -> bool:
+    """A quick look at all the text at once, to spare the row-by-row work where no row needs it."""
+    return (data := texts.buffers()[2]) is not None and mark in data.to_pybytes()
+
+
+def _slashed(paths: str | pa.Array) -> pa.Array:
+    return paths if isinstance(paths, str) or not _holds(paths, b"\\") else pc.replace_substring(paths, "\\", "/")
+
+
+def _split(values: pa.Array) -> tuple[str | pa.Array, pa.Array]:
+    """Each value's folders, up to the last slash, and its name."""
+    if not _holds(values, b"/"):
+        return "", values
+    parts = pc.split_pattern(pc.binary_join_element_wise("/", values, ""), "/", max_splits=1, reverse=True)
+    heads = pc.binary_join_element_wise(pc.list_element(parts, 0), "/", "")
+    return pc.utf8_slice_codeunits(heads, 1), pc.list_element(parts, 1)
+
+
+def _groups(keys: Sequence[str | pa.Array], rows: Ints) -> Iterator[tuple[Sequence[str], Ints]]:
+    """`rows` by their values in `keys`, each of which is a column or the same for all."""
+    if not len(rows):
+        return
+    codes = np.zeros(len(rows), np.int64)
+    for key in keys:
+        if not isinstance(key, str):
+            own = key.take(rows).dictionary_encode().indices.to_numpy()
+            codes = pa.array(codes * len(rows) + own).dictionary_encode().indices.to_numpy().astype(np.int64)
+    order = codes.argsort(kind="stable")
+    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
+    firsts = rows[order[starts]]
+    values = [[key] * len(starts) if isinstance(key, str) else key.take(firsts).to_pylist() for key in keys]
+    yield from zip(zip(*values, strict=True), np.split(rows[order], starts[1:]), strict=True)

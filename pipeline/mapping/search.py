@@ -10,7 +10,8 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 from pipeline.problems import Fault, Kind
 from pipeline.sources.globbed import stem_of
 from pipeline.sources.patterns import is_text
-from pipeline.sources.tree import Tree, fold
+from pipeline.sources.names import fold
+from pipeline.sources.tree import Tree
 from pipeline.text import listed
 
 _HAYSTACK_FILES = 20_000

@@ -11,7 +11,7 @@ from pipeline.archives.roots import find_data
 from pipeline.audit import run
 from pipeline.audit.summary import CHECKS, clips_path
 from pipeline.orchestration import keys
-from pipeline.orchestration.launching import Loaded, sensor
+from pipeline.orchestration.launching import BACKGROUND_TAG, Loaded, sensor
 from pipeline.orchestration.metadata import table
 from pipeline.orchestration.runs import plain_failures
 from pipeline.overview import overview, table_path, write_overview
@@ -20,8 +20,6 @@ from pipeline.settings import Settings
 from pipeline.stamps import digest, stamp
 from pipeline.store.dataset import Dataset, published_ids
 
-# The instance's queue lets only some runs with this tag go at once, so that ingests always find room.
-BACKGROUND_TAG = "catalog/background"
 _PREVIEW_LINES = 100
 _UNFINISHED = [getattr(dg.DagsterRunStatus, name) for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
 

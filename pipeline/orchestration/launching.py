@@ -16,6 +16,8 @@ from pipeline.settings import Settings
 ASSET_JOB = "__ASSET_JOB"
 DATASET_TAG = "catalog/dataset"
 COMMIT_TAG = "catalog/schema_commit"
+# The instance's queue lets only some runs with this tag go at once, so that ingests always find room.
+BACKGROUND_TAG = "catalog/background"
 
 
 class Loaded:
@@ -64,7 +66,9 @@ def _shape(entry: Entry) -> object:
 def sensor(every_seconds: int = 5) -> Callable[[Callable[..., Any]], dg.SensorDefinition]:
     """On by default, and named and described by its function."""
     running = dg.DefaultSensorStatus.RUNNING
-    return dg.sensor(job_name=ASSET_JOB, minimum_interval_seconds=every_seconds, default_status=running)
+    return dg.sensor(
+        asset_selection=dg.AssetSelection.all(), minimum_interval_seconds=every_seconds, default_status=running
+    )
 
 
 def reingest_schedule(loaded: Loaded) -> dg.ScheduleDefinition:

@@ -11,6 +11,7 @@ from pipeline.contracts import BreachError
 from pipeline.orchestration.keys import dataset_key
 from pipeline.problems import PATH_KINDS, REMEDIES, Kind, place
 from pipeline.stages import Run
+from pipeline.store.footer import total
 from pipeline.store.reading import first_problems
 from pipeline.text import counted, visible
 
@@ -26,7 +27,7 @@ def code(value: object, limit: int = 200) -> str:
     """A Markdown code span, inside which nothing is markup."""
     text = visible(value, limit)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}"
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
 def table(rows: Sequence[Mapping[str, Any]]) -> dg.TableMetadataValue:
@@ -44,6 +45,8 @@ def materialization(run: Run, stem: str) -> dg.AssetMaterialization:
     shown: dict[str, Any] = {"dagster/row_count": counts.rows, "unresolved_paths": counts.unresolved_paths}
     if counts.unresolved_paths:
         shown["unresolved_examples"] = _examples(run, stem, PATH_KINDS)
+    whole = total(footer.counts for footer in run.footers.values())
+    shown["all_partitions"] = f"{counted(whole.rows, 'row')}, {counted(whole.unresolved_paths, 'unresolved path')}"
     shown["rows_left_out"] = counts.left_out
     shown["problems"] = counts.problems.total()
     if counts.problems:
@@ -67,7 +70,14 @@ def materialization(run: Run, stem: str) -> dg.AssetMaterialization:
     return dg.AssetMaterialization(dataset_key(run.dataset.id), metadata=shown, partition=stem, tags=version)
 
 
-def evaluations(run: Run, stem: str) -> Iterator[dg.AssetCheckEvaluation]:
+def evaluations(run: Run, stems: Sequence[str]) -> list[dg.AssetCheckEvaluation]:
+    """The failures come last, because the UI shows a check's latest result as its state."""
+    return sorted(
+        (result for stem in stems for result in _evaluations(run, stem)), key=lambda result: not result.passed
+    )
+
+
+def _evaluations(run: Run, stem: str) -> Iterator[dg.AssetCheckEvaluation]:
     problems = run.footers[stem].counts.problems
     key, warn = dataset_key(run.dataset.id), dg.AssetCheckSeverity.WARN
     broken = run.broken_contract

@@ -85,11 +85,12 @@ def publish(context: dg.OpExecutionContext) -> Iterator[Any]:
         report = run.publish()
         if has_dynamic_partitions(run.schema):
             _mirror_partitions(context.instance, run)
+        stems = [stem for stem in run.footers if not asked or stem in asked or stem in run.staged]
+        # The asset's page shows the latest partition, so the one that most needs a look comes last.
+        stems.sort(key=lambda stem: (run.footers[stem].counts.problems.total(), run.footers[stem].counts.rows))
         # Events in place of outputs: an output would mark the partitions asked for, whether or not they exist.
-        for stem in run.footers:
-            if not asked or stem in asked or stem in run.staged:
-                yield metadata.materialization(run, stem)
-                yield from metadata.evaluations(run, stem)
+        yield from (metadata.materialization(run, stem) for stem in stems)
+        yield from metadata.evaluations(run, stems)
     runs.close(dataset_id)
     context.log.info(f"{report.status}: {counted(report.rows, 'row')}")
 

@@ -1,59 +1,99 @@
-"""Starts Dagster's webserver and daemon for `catalog dev`."""
+"""Starts and stops Dagster's webserver and daemon for `catalog dev`."""
 
 import os
 import signal
 import socket
+import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
 
+import dagster as dg
+import psutil
 import yaml
+from filelock import FileLock, Timeout
 
 from pipeline.errors import CatalogError
+from pipeline.orchestration.launching import BACKGROUND_TAG
 from pipeline.settings import Settings, cores
 
 HOST = "127.0.0.1"
 _HEADING = "# Written by `catalog dev` at each start. Delete this line to keep your own edits.\n"
+_STOP_SECONDS = 8
 
 
-def serve(settings: Settings, port: int, say: Callable[[str], None]) -> NoReturn:
+def serve(settings: Settings, port: int, say: Callable[[str], None]) -> None:
+    """Returns once Ctrl-C or SIGTERM has stopped every process."""
     try:
         socket.create_server((HOST, port)).close()
     except OSError as error:
         raise CatalogError(f"port {port}", os.strerror(error.errno or 0), "Choose another with --port.") from None
     home = Path(os.environ.get("DAGSTER_HOME") or settings.out / ".dagster").expanduser().absolute()
-    home.mkdir(parents=True, exist_ok=True)
-    config = home / "dagster.yaml"
-    if not config.exists() or config.read_text().startswith(_HEADING):
-        config.write_text(_HEADING + yaml.safe_dump(_instance_config()))
-    workspace = home / "catalog-workspace.yaml"
+    try:
+        with FileLock(home / "catalog-dev.lock", timeout=0):
+            _configure(home)
+            say(f"Starting Dagster at http://{HOST}:{port}/assets (Ctrl-C stops it)")
+            _supervise(settings, home, port)
+    except Timeout:
+        raise CatalogError(
+            home, "another `catalog dev` uses this folder", "Stop it, or choose another --out."
+        ) from None
+
+
+def _configure(home: Path) -> None:
     module = {"module_name": "pipeline.definitions", "location_name": "dataset-catalog", "working_directory": str(home)}
-    workspace.write_text(yaml.safe_dump({"load_from": [{"python_module": module}]}))
-    say(f"Starting Dagster at http://{HOST}:{port}. Ctrl-C stops it.")
-    # Dagster turns SIGTERM into SIGINT, which a script's background job would inherit as ignored.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    env = os.environ | settings.to_env() | {"DAGSTER_HOME": str(home), "DAGSTER_DISABLE_TELEMETRY": "1"}
-    os.chdir(home)  # A folder of the user's named `pipeline` must not be imported for ours.
-    command = ["-m", "dagster", "dev", "--workspace", str(workspace), "--host", HOST, "--port", str(port)]
-    os.execve(sys.executable, [sys.executable, *command, "--log-level", "warning"], env)
-
-
-def _instance_config() -> dict[str, object]:
-    runs = max(2, cores())
-    return {
+    (home / "catalog-workspace.yaml").write_text(yaml.safe_dump({"load_from": [{"python_module": module}]}))
+    config = home / "dagster.yaml"
+    if config.exists() and not config.read_text().startswith(_HEADING):
+        return
+    slots = max(2, cores())
+    queue = {
+        "max_concurrent_runs": slots,
+        "tag_concurrency_limits": [{"key": BACKGROUND_TAG, "limit": slots // 2}],
+        "dequeue_interval_seconds": 1,
+    }
+    instance_config = {
         "telemetry": {"enabled": False},
-        "concurrency": {
-            "runs": {
-                "max_concurrent_runs": runs,
-                "tag_concurrency_limits": [{"key": "catalog/background", "limit": runs // 2}],
-            }
-        },
-        "run_coordinator": {
-            "module": "dagster.core.run_coordinator",
-            "class": "QueuedRunCoordinator",
-            "config": {"dequeue_interval_seconds": 1},
-        },
+        "nux": {"enabled": False},
+        "run_queue": queue,
+        "run_retries": {"enabled": True, "max_retries": 2, "retry_on_asset_or_op_failure": False},
         "sensors": {"use_threads": True, "num_workers": 4},
         "retention": {"sensor": {"purge_after_days": {"skipped": 1, "failure": 30, "success": -1}}},
     }
+    config.write_text(_HEADING + yaml.safe_dump(instance_config))
+    # Runs that died with the last start would hold their slots for ever.
+    with dg.DagsterInstance.from_config(str(home)) as instance:
+        status = dg.DagsterRunStatus
+        for run in instance.get_runs(dg.RunsFilter(statuses=[status.STARTING, status.STARTED, status.CANCELING])):
+            instance.report_run_failed(run, "`catalog dev` stopped during this run.")
+
+
+def _supervise(settings: Settings, home: Path, port: int) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # A script's background job inherits SIGINT ignored.
+        signal.signal(stop, signal.default_int_handler)
+    quiet = ["-W", "ignore:Function `dev_command`"]  # Its successor, `dg dev`, needs another package and a project.
+    options = ["--workspace", "catalog-workspace.yaml", "--host", HOST, "--port", str(port), "--log-level", "warning"]
+    env = os.environ | settings.to_env() | {"DAGSTER_HOME": str(home), "DAGSTER_DISABLE_TELEMETRY": "1"}
+    # Started from `home`, so that a folder of the user's named `pipeline` is not imported for ours.
+    dagster = subprocess.Popen([sys.executable, *quiet, "-m", "dagster", "dev", *options], cwd=home, env=env)
+    family: set[psutil.Process] = set()
+    try:
+        while dagster.poll() is None:
+            # Remembered as they appear: a run outlives the server that started it, and is then nobody's child.
+            family = {process for process in family if process.is_running()} | set(psutil.Process().children(True))
+            with suppress(subprocess.TimeoutExpired):
+                dagster.wait(2)
+        raise CatalogError("catalog dev", "Dagster stopped by itself", "Its own message is above.")
+    except KeyboardInterrupt:
+        pass
+    finally:
+        for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(stop, signal.SIG_IGN)
+        family |= set(psutil.Process().children(True))
+        dagster.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            dagster.wait(_STOP_SECONDS)
+        for process in family | set(psutil.Process().children(True)):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()  # The store is safe against it, and the next start retries the run.

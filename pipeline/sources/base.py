@@ -12,7 +12,8 @@ import pyarrow as pa
 from pipeline.errors import CatalogError
 from pipeline.problems import Kind, Problem
 from pipeline.schema import FieldName, Schema
-from pipeline.sources.tree import Tree, fold
+from pipeline.sources.names import fold
+from pipeline.sources.tree import Tree
 from pipeline.text import listed, quoted
 
 BATCH_ROWS = 16_384

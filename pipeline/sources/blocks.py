@@ -1,17 +1,17 @@
 """Reads an index file of any size as blocks of whole lines, in checked UTF-8."""
 
 import codecs
+import io
 import os
-from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
 
+import numpy as np
 import pyarrow as pa
 
 from pipeline.errors import CatalogError, disk_errors
 from pipeline.sources.base import BATCH_BYTES, MAX_ROW_BYTES
-from pipeline.sources.records import CR, LF, LONG_SEPARATOR, Dialect, Records
+from pipeline.sources.records import CR, LF, Bytes, Dialect, Records
 from pipeline.sources.tree import Tree
 from pipeline.stamps import stamp_of
 
@@ -25,7 +25,7 @@ class TextFile:
         self.where = tree.prefix + path
 
     @contextmanager
-    def _open(self) -> Iterator[BinaryIO]:
+    def _open(self) -> Iterator[io.BufferedReader]:
         if not self.tree.may_read(self.path):
             raise CatalogError(self.where, "a link leads outside the dataset", "Copy the file into the dataset.")
         with disk_errors(self.where), open(self.where, "rb") as stream:
@@ -34,7 +34,11 @@ class TextFile:
                 raise CatalogError(self.where, "the file changed during the run", "Run again once it is written.")
             is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
             try:
-                yield stream if is_utf8 else pa.transcoding_input_stream(pa.PythonFile(stream), self.encoding, "utf-8")
+                yield (
+                    stream
+                    if is_utf8
+                    else io.BufferedReader(pa.transcoding_input_stream(pa.PythonFile(stream), self.encoding, "utf-8"))
+                )
             except UnicodeError as error:
                 raise self._wrong_encoding(None) from error
 
@@ -52,30 +56,22 @@ class TextFile:
 
     def records(self, dialect: Dialect, size: int = BATCH_BYTES) -> Iterator[Records]:
         """Blocks of about `size` bytes. `check_quotes` says whether one's quotes made sense."""
-        newline, line = bytes([dialect.newline]), 1
+        line, is_last = 1, False
         with self._open() as stream:
             rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
-            carried, more = b"", b"?"
-            while more:
-                more = stream.read(max(size, len(rest) + len(carried)))
-                cut = more.rfind(newline) + 1
-                if more and not cut:
-                    rest += more
-                elif more or rest or carried:
-                    ending = newline if rest and not more and not rest.endswith(newline) else b""
-                    block, rest = b"".join((rest, memoryview(more)[:cut], ending)), more[cut:]
-                    self._check_utf8(block, line + carried.count(newline), newline)
-                    if dialect.mark == LONG_SEPARATOR:
-                        block = block.replace(dialect.separator, bytes([LONG_SEPARATOR]))
-                    records = Records(carried + block, dialect, line)
-                    if (too_long := records.sizes > MAX_ROW_BYTES).any():
-                        raise self._too_long(int(records.lines[too_long.argmax()]))
-                    carried, line = records.block[records.size :], int(records.lines[-1])
-                    yield records
-                    if records.quotes and carried and (not more or len(carried) > MAX_ROW_BYTES):
-                        fault = "a quote opens here and never closes" + " within the row limit of 16 MB" * bool(more)
-                        opened = int(records.line_at(records.quotes.opens[-1:])[0])
-                        raise OpenQuoteError(self.where, fault, _QUOTE_REMEDY, opened)
+            while not is_last:
+                data, is_last = _read_on(stream, rest, max(size, len(rest)), dialect.newline)
+                whole = _after_last(data, dialect.newline)
+                self._check_utf8(data[:whole], line, dialect.newline)
+                records = Records(data[:whole], dialect, line)
+                if (too_long := records.sizes > MAX_ROW_BYTES).any():
+                    raise self._too_long(int(records.lines[too_long.argmax()]))
+                rest, line = records.unread() + data[whole:].tobytes(), int(records.lines[-1])
+                yield records
+                if records.quotes and records.unread() and (is_last or len(rest) > MAX_ROW_BYTES):
+                    fault = "a quote opens here and never closes" + " within the row limit of 16 MB" * (not is_last)
+                    opened = int(records.line_at(records.quotes.opens[-1:])[0])
+                    raise OpenQuoteError(self.where, fault, _QUOTE_REMEDY, opened)
                 if len(rest) > MAX_ROW_BYTES:
                     raise self._too_long(line)
 
@@ -87,13 +83,15 @@ class TextFile:
                 fault = "a quote opens here and never closes at the end of a cell"
                 raise CatalogError(self.where, fault, _QUOTE_REMEDY, int(opened[runaway][0]))
 
-    def _check_utf8(self, block: bytes, line: int, newline: bytes) -> None:
+    def _check_utf8(self, data: Bytes, line: int, newline: int) -> None:
+        buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int32)), pa.py_buffer(data)]
         try:
-            pa.Array.from_buffers(pa.string(), 1, [None, _offsets(len(block)), pa.py_buffer(block)]).validate(full=True)
-        except pa.ArrowInvalid:
-            before = block.decode(errors="surrogateescape").encode(errors="ignore")
-            same = len(os.path.commonprefix([block, before]))
-            raise self._wrong_encoding(line + block.count(newline, 0, same)) from None
+            pa.Array.from_buffers(pa.string(), 1, buffers).validate(full=True)
+        except pa.ArrowInvalid:  # Arrow is quick, and Python says where.
+            try:
+                data.tobytes().decode()
+            except UnicodeDecodeError as error:
+                raise self._wrong_encoding(line + int((data[: error.start] == newline).sum())) from None
 
     def _wrong_encoding(self, line: int | None) -> CatalogError:
         remedy = "Declare the file's `encoding`, such as cp1252 or utf-16, or save it as UTF-8."
@@ -107,5 +105,19 @@ class OpenQuoteError(CatalogError):
     """The file is not CSV."""
 
 
-def _offsets(size: int) -> pa.Buffer:
-    return pa.py_buffer(array("i", [0, size]))
+def _read_on(stream: io.BufferedReader, rest: bytes, size: int, newline: int) -> tuple[Bytes, bool]:
+    """`rest` and the next `size` bytes, and whether they are the last, which always end in a newline."""
+    data = np.frombuffer(pa.allocate_buffer(len(rest) + size + 1), np.uint8)  # Arrow's pool reuses warm pages.
+    data[: len(rest)] = np.frombuffer(rest, np.uint8)
+    end = len(rest) + stream.readinto(data[len(rest) : -1].data)
+    data[end] = newline
+    is_last = end < len(data) - 1
+    return data[: end + bool(is_last and end and data[end - 1] != newline)], is_last
+
+
+def _after_last(data: Bytes, newline: int) -> int:
+    for stop in range(len(data), 0, -HEAD_BYTES):
+        start = max(0, stop - HEAD_BYTES)
+        if found := data[start:stop].tobytes().rfind(newline) + 1:
+            return start + found
+    return 0

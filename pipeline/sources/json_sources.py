@@ -14,7 +14,7 @@ from pipeline.sources.blocks import TextFile
 from pipeline.sources.documents import Record, as_json, as_text, flatten, parse_json
 from pipeline.sources.globbed import Globbed
 from pipeline.sources.records import NO_BYTE, Dialect
-from pipeline.sources.sidecars import find_partner
+from pipeline.sources.sidecars import find_partners
 from pipeline.text import listed, quoted
 
 
@@ -110,7 +110,9 @@ class JsonLines(_JsonSource):
     def _rows(self) -> Iterator[Row | Problem]:
         file = TextFile(self.tree, self.origin, self.schema.encoding)
         for block in file.records(Dialect(bytes([NO_BYTE]), file.newline()), BATCH_BYTES // 8):
-            for line, text in enumerate(block.block.decode().split(chr(block.dialect.newline)), block.first_line):
+            for line, text in enumerate(
+                block.data.tobytes().decode().split(chr(block.dialect.newline)), block.first_line
+            ):
                 if not text or text.isspace():
                     continue
                 try:
@@ -141,7 +143,7 @@ class JsonSidecars(_JsonSource, Globbed):
         folder, found = self.tree.folder(parent + slash), None
         while "." in stem and not found:
             stem = stem.rpartition(".")[0]
-            found = find_partner(folder, stem + extension, self.schema.strict)
+            found = find_partners(folder, [stem + extension], self.schema.strict)[0]
         return {"audio_path": self.tree.prefix + parent + slash + (found or stem + extension)}
 
 

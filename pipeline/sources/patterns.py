@@ -60,8 +60,8 @@ def match_files(tree: Tree, pattern: Pattern, start: str = "") -> Matches:
     for path, folder in folders.items():
         if folder.error:
             unreadable(path, f"the folder cannot be listed: {folder.error}")
-        for name in pattern.names(path[len(start) :], folder.links - folder.folders):
-            if name not in folder.files:
+        for name in pattern.names(path[len(start) :], folder.links):
+            if name not in folder.files and name not in folder.folders:
                 unreadable(path + name, "the link leads to no file")
         entries[path] = names = pattern.names(path[len(start) :], folder.files)
         if not is_text(path + "".join(names)):
@@ -71,7 +71,7 @@ def match_files(tree: Tree, pattern: Pattern, start: str = "") -> Matches:
 
     def runs(path: str) -> Iterator[tuple[str, list[str] | None]]:
         names, at = sorted(entries[path]), 0
-        for child in sorted(folders[path].folders):
+        for child in folders[path].folders:
             if f"{path}{child}/" in folders:
                 before, at = at, bisect_left(names, child)
                 yield from ((path, names[before:at]), (f"{path}{child}/", None))

@@ -30,7 +30,7 @@ def _lines_up_only_as_csv(records: Records) -> bool:
     if not records.has_quoted_breaks or not records.filled.any():
         return False
     width = np.bincount(records.counts[records.filled > 0]).argmax()
-    literal = Records(records.block, replace(records.dialect, quoting=False), records.first_line)
+    literal = Records(records.data, replace(records.dialect, quoting=False), records.first_line)
     usual = np.flatnonzero(records.counts == width)
     edges = np.concatenate((records.lines[usual], records.lines[usual + 1] - 1)) - records.first_line
     return bool((literal.counts[edges] != width).any())

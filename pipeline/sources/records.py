@@ -18,6 +18,7 @@ Bytes = npt.NDArray[np.uint8]
 QUOTE, SPACE, CR, LF = b'" \r\n'
 # Neither byte occurs in UTF-8. The first stands in for a separator of several bytes.
 LONG_SEPARATOR, NO_BYTE = 0xFF, 0xFE
+_SLICE_BYTES = 512 << 10
 
 
 @dataclass(frozen=True)
@@ -59,21 +60,23 @@ class Quotes:
         self.doubled = bool((run_ends - run_starts > 1).any())
 
     def cover(self, positions: Ints) -> npt.NDArray[np.bool_]:
-        return np.searchsorted(self.opens, positions) > np.searchsorted(self.closes, positions, "right")
+        """Which of these sorted positions lie between quotes."""
+        opened = np.bincount(np.searchsorted(positions, self.opens), minlength=len(positions) + 1)
+        closed = np.bincount(np.searchsorted(positions, self.closes), minlength=len(positions) + 1)
+        return np.cumsum(opened - closed)[:-1] > 0
 
 
 class Records:
     """The whole records of a block that ends in a newline. `size` falls short of the block if a quote stays open."""
 
-    def __init__(self, block: bytes, dialect: Dialect, first_line: int) -> None:
-        self.block, self.dialect, self.first_line = block, dialect, first_line
-        data = np.frombuffer(block, np.uint8)
-        is_break = data == dialect.mark
-        is_break |= data == dialect.newline
-        breaks = np.flatnonzero(is_break)
+    def __init__(self, data: Bytes, dialect: Dialect, first_line: int) -> None:
+        if dialect.mark == LONG_SEPARATOR:
+            data = np.frombuffer(data.tobytes().replace(dialect.separator, bytes([LONG_SEPARATOR])), np.uint8)
+        self.data, self.dialect, self.first_line = data, dialect, first_line
+        breaks = _find_breaks(data, dialect)
         is_newline = data[breaks] == dialect.newline
         self._newlines = breaks[is_newline]
-        self.quotes = Quotes(data, dialect) if dialect.quoting and QUOTE in block else None
+        self.quotes = Quotes(data, dialect) if dialect.quoting and (data == QUOTE).any() else None
         self.has_quoted_breaks = False
         if self.quotes:
             outside = ~self.quotes.cover(breaks)
@@ -117,9 +120,8 @@ class Records:
     @cached_property
     def filled(self) -> Ints:
         """Each record's count of cells, less the empty ones at its end."""
-        stops = np.concatenate(([0], np.flatnonzero(self._ends > self._starts) + 1))
-        latest: Ints = stops[np.searchsorted(stops, self._first + self.counts, "right") - 1]
-        return np.maximum(latest - self._first, 0)
+        last = np.maximum.reduceat(np.arange(1, len(self._ends) + 1) * (self._ends > self._starts), self._first)
+        return np.maximum(last - self._first, 0)
 
     def is_quoted(self, record: int) -> list[bool]:
         return list(self._quoted[self._first[record] :][: self.counts[record]])
@@ -135,23 +137,41 @@ class Records:
         return [cell or "" for cell in self._cells(cells, cells >= 0).to_pylist()]
 
     def text(self, record: int) -> str:
-        raw = self.block[self._bounds[record] : self._bounds[record + 1]].rstrip(b"\r\n")
-        return raw.replace(bytes([LONG_SEPARATOR]), self.dialect.separator).decode()
+        return self._as_written(self._bounds[record], self._bounds[record + 1]).rstrip(b"\r\n").decode()
+
+    def unread(self) -> bytes:
+        """The start of a record whose quote is still open."""
+        return self._as_written(self.size, len(self.data))
+
+    def _as_written(self, start: int, stop: int) -> bytes:
+        return self.data[start:stop].tobytes().replace(bytes([LONG_SEPARATOR]), self.dialect.separator)
 
     def _cells(self, cells: Ints, present: npt.NDArray[np.bool_]) -> pa.Array:
+        starts, ends = self._starts[cells], self._ends[cells]
+        if not (present := present & (ends > starts)).any():
+            return pa.nulls(len(cells), pa.string())
         # The cells and the gaps between them make one string array over the block, of which every other is taken.
         offsets = np.zeros(2 * len(cells) + 1, np.int32)
-        offsets[1::2], offsets[2::2] = self._starts[cells], self._ends[cells]
-        spans = pa.Array.from_buffers(
-            pa.binary(), 2 * len(cells), [None, pa.py_buffer(offsets), pa.py_buffer(self.block)]
-        )
-        empty = (offsets[1::2] == offsets[2::2]) | ~present
-        values = pc.take(spans, pa.array(np.arange(1, len(spans), 2, np.int32), mask=empty), boundscheck=False)
+        offsets[1::2], offsets[2::2] = starts, ends
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data)]
+        spans = pa.Array.from_buffers(pa.binary(), 2 * len(cells), buffers)
+        taken = pc.take(spans, np.arange(1, len(spans), 2, np.int32), boundscheck=False)
+        validity = None if present.all() else pa.py_buffer(np.packbits(present, bitorder="little"))
+        values = pa.Array.from_buffers(pa.binary(), len(cells), [validity, *taken.buffers()[1:]])
         if self.quotes and self.quotes.doubled and (quoted := self._quoted[cells]).any():
             values = pc.if_else(pa.array(quoted), pc.replace_substring(values, '""', '"'), values)
         if self.quotes and self.dialect.mark == LONG_SEPARATOR:
             values = pc.replace_substring(values, bytes([LONG_SEPARATOR]), self.dialect.separator)
         return values.view(pa.string())
+
+
+def _find_breaks(data: Bytes, dialect: Dialect) -> Ints:
+    """Where the separators and newlines are. A slice at a time, so that the masks stay in the processor's cache."""
+    found = [np.empty(0, np.intp)]
+    for start in range(0, len(data), _SLICE_BYTES):
+        piece = data[start : start + _SLICE_BYTES]
+        found.append(((piece == dialect.mark) | (piece == dialect.newline)).nonzero()[0] + start)
+    return np.concatenate(found)
 
 
 def _skip(data: Bytes, positions: Ints, byte: int, step: int, dialect: Dialect | None = None) -> Ints:

@@ -6,11 +6,14 @@ root/<split>/clip.wav
 
 from functools import cached_property
 
+import numpy as np
+
 from pipeline.problems import Kind, Problem
 from pipeline.schema import FieldName
 from pipeline.sources.base import Batch, Batches, text_array
 from pipeline.sources.globbed import Globbed, stem_of
-from pipeline.sources.tree import Folder, fold
+from pipeline.sources.names import fold, hashes_of
+from pipeline.sources.tree import Folder
 from pipeline.text import quoted
 
 _FIELDS = ("audio_path", "transcription", "split")
@@ -32,14 +35,16 @@ class TextSidecars(Globbed):
         extension = self.schema.audio_extension or ""
         for path, names in self.matches.runs:
             folder, split, prefix = self.tree.folder(path), self.ancestor(path, 0), self.tree.prefix + path
-            for name in names:
-                expected = stem_of(name) + extension
-                if partner := find_partner(folder, expected, self.schema.strict):
+            expected = [stem_of(name) + extension for name in names]
+            for name, wanted, partner in zip(
+                names, expected, find_partners(folder, expected, self.schema.strict), strict=True
+            ):
+                if partner:
                     paths.append(path + name)
                     audio.append(prefix + partner)
                     splits.append(split)
                 else:
-                    message = f"found no {quoted(expected)} beside it"
+                    message = f"found no {quoted(wanted)} beside it"
                     unpaired.append(Problem(Kind.UNPAIRED_SIDECAR, None, None, path + name, 1, name, message, split))
         for kept, texts, problems in self.texts(paths):
             columns = [[audio[at] for at in kept], texts, [splits[at] for at in kept]]
@@ -48,8 +53,10 @@ class TextSidecars(Globbed):
         yield Batch({}, [], None, unpaired)
 
 
-def find_partner(folder: Folder, name: str, strict: bool) -> str | None:
-    if name in folder.files:
-        return name
-    alike = [] if strict else [other for other in folder.alike(fold(name)) if other in folder.files]
-    return alike[0] if len(alike) == 1 else None
+def find_partners(folder: Folder, names: list[str], strict: bool) -> list[str | None]:
+    """Each name if the folder has it, or else, unless strict, the one file that differs only in case or form."""
+    partners: list[str | None] = list(names)
+    for at in np.flatnonzero(~folder.files.holds(hashes_of(names))).tolist():
+        alike = [] if strict else folder.files.alike(fold(names[at]))
+        partners[at] = alike[0] if len(alike) == 1 else None
+    return partners

@@ -11,7 +11,8 @@ from pipeline.sources.globbed import Files, stem_of
 from pipeline.sources.json_sources import JsonIndex, JsonLines, JsonSidecars
 from pipeline.sources.patterns import Pattern, locate, shallowest
 from pipeline.sources.sidecars import TextSidecars
-from pipeline.sources.tree import Tree, fold
+from pipeline.sources.names import fold
+from pipeline.sources.tree import Tree
 from pipeline.text import listed, quoted
 
 
@@ -20,7 +21,7 @@ def find_sources(schema: Schema, tree: Tree) -> list[Source]:
     sources = _STRATEGIES[schema.root_strategy](schema, tree)
     if all(isinstance(source, MissingSplit) for source in sources):
         remedy = "Mend the schema, or the dataset's root." + " With `strict`, nothing is searched for." * schema.strict
-        held = sorted(tree.folder("").files.keys() | {f"{name}/" for name in tree.folder("").folders})
+        held = sorted([*tree.folder("").files, *(f"{name}/" for name in tree.folder("").folders)])
         expected = " or ".join(quoted(source.origin) for source in sources[:6])
         raise CatalogError(tree.root, f"expected {expected}, found only {listed(held, 10)}", remedy)
     return sources

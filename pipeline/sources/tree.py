@@ -2,22 +2,16 @@
 
 import os
 import threading
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from pipeline.problems import Fault, Kind
+from pipeline.sources.names import Names
 from pipeline.stamps import Stamp, stamp, stamp_of
 
 MAX_FILE_BYTES = 64 << 20
 OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "a link leads outside the dataset, where nothing is read")
-
-
-def fold(name: str) -> str:
-    """Equal for names that differ only in case or Unicode form."""
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name.casefold())
 
 
 def is_litter(name: str) -> bool:
@@ -32,27 +26,10 @@ def tidy(content: str) -> str:
 @dataclass
 class Folder:
     stamps: dict[str, Stamp]
-    files: dict[str, None] = field(default_factory=dict)  # A dict takes half the memory of a set.
-    folders: set[str] = field(default_factory=set)
+    files: Names = field(default_factory=Names)
+    folders: Names = field(default_factory=Names)
     links: set[str] = field(default_factory=set)
     error: str | None = None
-
-    @cached_property
-    def _refolded(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
-        for group in (self.files, self.folders):
-            for name in group:
-                if (folded := fold(name)) != name:
-                    names.setdefault(folded, []).append(name)
-        return names
-
-    def could_hold(self, folded: Sequence[str]) -> bool:
-        return not (self.files.keys().isdisjoint(folded) and self._refolded.keys().isdisjoint(folded))
-
-    def alike(self, folded: str) -> list[str]:
-        """The files and folders whose name folds to `folded`."""
-        names = self._refolded.get(folded, [])
-        return [folded, *names] if folded in self.files or folded in self.folders else names
 
 
 class Tree:
@@ -87,25 +64,26 @@ class Tree:
 
     def _list(self, path: str) -> Folder:
         folder = Folder({path: stamp(self.prefix + path)})
-        files = folder.files
+        folders: list[str] = []
+
+        def is_linked_file(entry: os.DirEntry[str]) -> bool:
+            """Notes whatever is not a plain file."""
+            if entry.is_symlink():
+                folder.links.add(entry.name)
+                # A target comes and goes without a trace in this folder.
+                folder.stamps[path + entry.name] = stamp(entry.path)
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+                folders.extend([entry.name] * (entry.path != self._skip))
+            return entry.is_symlink() and os.path.isfile(entry)
+
         try:
             with os.scandir(self.prefix + path) as entries:
-                for entry in entries:
-                    if entry.is_symlink():
-                        folder.links.add(entry.name)
-                    elif entry.is_file():
-                        files[entry.name] = None
-                    elif entry.is_dir() and entry.path != self._skip:
-                        folder.folders.add(entry.name)
-        except (OSError, ValueError) as error:
-            folder.error = getattr(error, "strerror", None) or str(error)
-        for name in folder.links:
-            target = self.prefix + path + name
-            folder.stamps[path + name] = stamp(target)  # A target comes and goes without a trace in this folder.
-            if os.path.isfile(target):
-                files[name] = None
-            elif os.path.isdir(target):
-                folder.folders.add(name)
+                folder.files = Names(
+                    it.name for it in entries if it.is_file(follow_symlinks=False) or is_linked_file(it)
+                )
+        except OSError as error:
+            folder.error = error.strerror
+        folder.folders = Names(sorted(folders))
         return folder
 
     def levels(self, start: str = "") -> Iterator[list[str]]:
@@ -118,7 +96,7 @@ class Tree:
             parents, level = level, {}
             for path, real in parents.items():
                 folder = self.folder(path)
-                for name in sorted(folder.folders):
+                for name in folder.folders:
                     child = f"{real}{name}/"
                     if name in folder.links:
                         child = self._real(path + name)

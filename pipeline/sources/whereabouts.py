@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from pipeline.sources.globbed import stem_of
-from pipeline.sources.tree import Tree, fold
+from pipeline.sources.names import fold
+from pipeline.sources.tree import Tree
 from pipeline.text import listed
 
 

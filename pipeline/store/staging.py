@@ -19,6 +19,9 @@ from pipeline.store.footer import FOOTER_KEY, Counts, Footer
 from pipeline.store.names import MAX_SPLITS, UNSPLIT
 
 
+_SAMPLE_BYTES = 32 << 10
+
+
 class TooManySplitsError(Exception):
     """The `split` column has too many values to be partitions."""
 
@@ -34,18 +37,30 @@ class PartitionWriter:
     def __init__(self, folder: Path, schema: pa.Schema) -> None:
         self.counts = Counts()
         self._paths = folder / f"{uuid4().hex}.tmp", folder / f"{uuid4().hex}.tmp"
-        # Hashing or ranking unique text, such as paths and sentences, takes time and saves nothing.
-        repeating = [field.name for field in schema if field.type != pa.string() or field.name in ("split", "section")]
-        numbers = [field.name for field in schema if field.type in (pa.int64(), pa.float64())]
-        self._table = pq.ParquetWriter(self._paths[0], schema, use_dictionary=repeating, write_statistics=numbers)
+        self._schema = schema
+        self._table: pq.ParquetWriter | None = None
         self._problems = pq.ParquetWriter(
             self._paths[1], PROBLEM_SCHEMA, use_dictionary=["kind", "column", "file", "message"], write_statistics=False
         )
 
+    def _opened(self, sample: pa.Table) -> pq.ParquetWriter:
+        """Hashing or ranking unique text, and compressing digests, takes time and saves nothing."""
+        if not self._table:
+            schema = self._schema
+            self._table = pq.ParquetWriter(
+                self._paths[0],
+                schema,
+                use_dictionary=[it.name for it in schema if it.type != pa.string() or it.name in ("split", "section")],
+                write_statistics=[it.name for it in schema if it.type in (pa.int64(), pa.float64())],
+                compression={name: "none" if _is_noise(sample[name]) else "snappy" for name in schema.names},
+                write_batch_size=1 << 14,
+            )
+        return self._table
+
     def write(self, table: pa.Table, problems: list[Problem], rows: pa.Array | None = None) -> None:
         """`rows` gives each row of the batch its position in `table`, if that is only a part of the batch."""
         if len(table):
-            self._table.write_table(table)
+            self._opened(table).write_table(table)
         if problems:
             found = problem_table(problems)
             row = pc.add(found["row"] if rows is None else rows.take(found["row"]), self.counts.rows)
@@ -53,17 +68,25 @@ class PartitionWriter:
         self.counts.add(len(table), problems)
 
     def finish(self, footer: Footer) -> Staged:
-        for writer, path in zip((self._table, self._problems), self._paths, strict=True):
+        for writer, path in zip((self._opened(self._schema.empty_table()), self._problems), self._paths, strict=True):
             writer.add_key_value_metadata({FOOTER_KEY: footer.to_json()})
             writer.close()
             sync(path)
         return Staged(footer, *self._paths)
 
     def abandon(self) -> None:
-        for writer in (self._table, self._problems):
+        for writer in filter(None, (self._table, self._problems)):
             with suppress(OSError, pa.ArrowException):
                 writer.close()
             writer.is_open = False  # Or its finalizer would try again, and complain.
+
+
+def _is_noise(column: pa.ChunkedArray) -> bool:
+    values = column.chunk(0) if len(column) else pa.nulls(0)
+    values = values.dictionary if pa.types.is_dictionary(values.type) else values
+    if values.type != pa.string() or not (text := values.buffers()[2]) or len(text) < _SAMPLE_BYTES:
+        return False
+    return len(pa.compress(text[:_SAMPLE_BYTES], "snappy")) > 0.9 * _SAMPLE_BYTES
 
 
 class SourceWriter:

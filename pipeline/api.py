@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from pipeline.archives.roots import Roots
 from pipeline.errors import DataLoadWarning, SchemaValidationWarning, TaskValidationWarning, disk_errors
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
-from pipeline.problems import Problem, place
+from pipeline.problems import Problem, place, problem_table, problems_in
 from pipeline.schema import Schema, load_schema
 from pipeline.settings import DEFAULT_MAX_UNRESOLVED, Settings, cache_folder
 from pipeline.sources.strategies import find_sources
@@ -35,22 +35,25 @@ def load(
     """The dataset as one table in source order, under the same checks as `ingest`. Writes no catalog."""
     parsed, source = _schema(schema), _path(root)
     roots = Roots(cache_folder() / digest(source.resolve())[:16] / parsed.dataset_id, lambda message: None)
-    tables, counts = [], Counts()
-    examples: dict[tuple[str, str | None], Problem] = {}
+    tables, found, counts = [], [problem_table()], Counts()
     with disk_errors(source):
         sources = find_sources(parsed, roots.tree(parsed, source))
         plan = plan_columns(parsed, sources)
         for table, problems in (mapped for part in sources for mapped in map_source(part, plan)):
             tables.append(table)
             counts.add(len(table), problems)
-            for problem in problems:
-                examples.setdefault((problem.kind, problem.column), problem)
+            found.append(problems)
         roots.prune()
-    contracts.check_rows(sources, counts, examples.values)
-    contracts.check_paths(sources[0], counts, examples.values, max_unresolved)
+    reported = pa.concat_tables(found)
+
+    def each_problem() -> Iterator[Problem]:
+        return (problem for batch in reported.to_batches(1024) for problem in problems_in(batch))
+
+    contracts.check_rows(sources, counts, each_problem)
+    contracts.check_paths(sources[0], counts, each_problem, max_unresolved)
     if broken := contracts.broken_contract(parsed.task, plan.columns):
         warnings.warn(broken, TaskValidationWarning, stacklevel=2)
-    first = {kind: problem for (kind, _), problem in reversed(examples.items())}
+    first = {kind: problems_in(reported.slice(reported["kind"].index(kind).as_py(), 1))[0] for kind in counts.problems}
     summary = [f"{count:,} {kind} (first at {place(first[kind])})" for kind, count in counts.problems.items()]
     if summary or roots.warnings:
         warnings.warn(visible(f"{parsed.dataset_id}: {'; '.join(summary + roots.warnings)}"), DataLoadWarning, 2)

@@ -1,8 +1,8 @@
 """What can be wrong with a row, and the table that records it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -59,8 +59,14 @@ class Fault(NamedTuple):
     message: str
 
 
-def problem_table(problems: Sequence[Problem]) -> pa.Table:
-    return pa.table(dict(zip(PROBLEM_SCHEMA.names, zip(*problems, strict=True), strict=False)), PROBLEM_SCHEMA)
+def problem_table(columns: Iterable[Any] = ()) -> pa.Table:
+    """Problems in bulk, from a column for each field of `Problem`."""
+    schema = PROBLEM_SCHEMA.append(pa.field("split", pa.string()))
+    return pa.table(list(columns) or [[]] * len(schema), schema=schema)
+
+
+def problems_in(table: pa.Table | pa.RecordBatch) -> list[Problem]:
+    return [Problem(**row) for row in table.to_pylist()]
 
 
 def place(problem: Problem) -> str:

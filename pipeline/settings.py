@@ -1,7 +1,7 @@
 """Every setting, and the only place that reads them from the environment."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 DEFAULT_MAX_UNRESOLVED = 0.5
@@ -13,7 +13,7 @@ class Settings:
     data: Path
     out: Path
     cron: str = "0 3 * * *"
-    schema_repo: str | None = None
+    schema_repo: str | None = field(default=None, repr=False)  # It may hold a password.
 
     @classmethod
     def from_env(cls, schemas: Path | None = None, data: Path | None = None, out: Path | None = None) -> "Settings":

@@ -60,7 +60,7 @@ class AudioFinder:
         schema = load_schema(keys | {"columns": {"file": naming.column}})
         sample = Sample(schema, self.survey.tree, [self.anchor], self.columns)
         table, problems = next(map_source(sample, plan_columns(schema, [sample])))
-        faulty = {problem.row for problem in problems}
+        faulty = set(problems["row"].to_pylist())
         return sum(bool(path) and row not in faulty for row, path in enumerate(table["file"].to_pylist())) / self.rows
 
     def _named_hits(self) -> dict[FieldName, Hits]:
@@ -87,14 +87,10 @@ class AudioFinder:
             return {}
         tree = self.survey.tree
         search = Search(tree, [self.anchor], self.survey.audio_suffixes.most_common(1)[0][0], strict=False)
-        found = iter(search.contains([value for name in keys for value in self.values[name]]))
+        found = search.contains([value for name in keys for value in self.values[name]]).files.reshape(len(keys), -1)
         hits = {
-            name: {
-                row: [path.removeprefix(tree.prefix)]
-                for row in range(self.rows)
-                if isinstance(path := next(found), str)
-            }
-            for name in keys
+            name: {row: [search.paths[at].as_py().removeprefix(tree.prefix)] for row, at in enumerate(files) if at >= 0}
+            for name, files in zip(keys, found.tolist(), strict=True)
         }
         return {name: rows for name, rows in hits.items() if rows}
 

@@ -15,7 +15,8 @@ from pipeline.draft.survey import AUDIO, SAMPLE_ROWS, Columns, Draft, Survey, sa
 from pipeline.errors import CatalogError
 from pipeline.schema import load_schema
 from pipeline.sources.blocks import HEAD_BYTES, TextFile
-from pipeline.sources.delimited import HEADER_LINES, SEPARATOR_OF, SEPARATORS
+from pipeline.sources.delimited import HEADER_LINES
+from pipeline.sources.separators import SEPARATOR_OF, SEPARATORS
 from pipeline.sources.globbed import stem_of
 from pipeline.sources.records import Dialect
 from pipeline.sources.strategies import table_source

@@ -1,6 +1,6 @@
 """Maps one source's batches to the planned columns. No row is dropped here: a bad cell is reported."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from pipeline.mapping.numbers import NUMBER_TYPES, parse_numbers
 from pipeline.mapping.paths import Resolver
 from pipeline.mapping.plan import Plan
-from pipeline.problems import Fault, Problem
+from pipeline.problems import Fault, problem_table
 from pipeline.schema import Column, FieldName
 from pipeline.schema.model import PLACEHOLDER
-from pipeline.sources.base import Batch, Source, coalesce, text_array
+from pipeline.sources.base import BATCH_BYTES, Batch, Source, coalesce, text_array
 from pipeline.sources.delimited import Delimited
 from pipeline.sources.tree import tidy
 from pipeline.threads import ahead
@@ -25,7 +25,7 @@ _CONTAINS_BATCH_BYTES = 128 << 20
 
 class Mapped(NamedTuple):
     table: pa.Table
-    problems: list[Problem]
+    problems: pa.Table
 
 
 def map_source(source: Source, plan: Plan) -> Generator[Mapped, None, None]:
@@ -34,7 +34,8 @@ def map_source(source: Source, plan: Plan) -> Generator[Mapped, None, None]:
     if any(column.names_file and column.path_match_strategy == "contains" for column in plan.columns.values()):
         batches = coalesce(batches, _CONTAINS_BATCH_BYTES)
     with closing(ahead(batches)) as stream:
-        yield from map(mapper.map, stream)
+        for batch in stream:
+            yield from mapper.map(batch)
 
 
 class _Mapper:
@@ -42,25 +43,50 @@ class _Mapper:
         self.source, self.schema, self.plan = source, source.schema, plan
         self.resolvers = {name: Resolver(source, column) for name, column in plan.columns.items() if column.names_file}
 
-    def map(self, batch: Batch) -> Mapped:
+    def map(self, batch: Batch) -> Iterator[Mapped]:
+        problems = [problem_table(zip(*batch.problems, strict=True))]
         if not len(batch):
-            return Mapped(self.plan.arrow_schema.empty_table(), batch.problems)
+            yield Mapped(self.plan.arrow_schema.empty_table(), problems[0])
+            return
         label: Cells = {}
         if self.source.partition:
             label[self.schema.partition_column] = pa.repeat(self.source.partition, len(batch))
-        cells, arrays, problems = label | batch.cells, [], list(batch.problems)
+        cells, arrays, unread = label | batch.cells, [], {}
         for name, column in self.plan.columns.items():
-            text = label[name] if name in label else cells.get(column.source_column, pa.nulls(len(batch), pa.string()))
-            array, shown, faults = self._convert(name, column, text, cells)
+            text = label[name] if name in label else cells.get(column.source_column)
+            array, shown, faults = self._convert(name, column, text or pa.nulls(len(batch), pa.string()), cells)
             arrays.append(array)
             if faults:
-                rows = sorted(faults)
-                lines = batch.lines or [None] * len(batch)
-                problems += [
-                    Problem(faults[row].kind, name, row, batch.files[row], lines[row], value, faults[row].message)
-                    for row, value in zip(rows, shown.take(rows).to_pylist(), strict=True)
-                ]
-        return Mapped(pa.Table.from_arrays(arrays, schema=self.plan.arrow_schema), problems)
+                problems.append(_located(faults, name, shown, batch))
+            if column.dtype == "file_content":
+                unread[name] = shown
+        mapped = Mapped(pa.Table.from_arrays(arrays, schema=self.plan.arrow_schema), pa.concat_tables(problems))
+        yield from self._with_contents(mapped, unread, batch) if unread else [mapped]
+
+    def _with_contents(self, mapped: Mapped, unread: dict[str, pa.Array], batch: Batch) -> Iterator[Mapped]:
+        """Puts each file's text in place of its path. The files may be large, so the batch is cut as they add up."""
+        rows = zip(*(self._texts(mapped.table[name].to_pylist()) for name in unread), strict=True)
+        start = 0
+        while held := _take_bytes(rows):
+            table, row = mapped.table.slice(start, len(held)), pc.field("row")
+            problems = [
+                mapped.problems.filter((row >= start) & (row < start + len(held)) | (row.is_null() & (start == 0)))
+            ]
+            for (name, shown), texts in zip(unread.items(), zip(*held, strict=True), strict=True):
+                faults = {at: text for at, text in enumerate(texts, start) if isinstance(text, Fault)}
+                problems += [_located(faults, name, shown, batch)] if faults else []
+                column = text_array([tidy(text) if isinstance(text, str) else None for text in texts])
+                table = table.set_column(table.schema.get_field_index(name), name, column)
+            found = pa.concat_tables(problems)
+            yield Mapped(
+                table, found.set_column(found.schema.get_field_index("row"), "row", pc.subtract(found["row"], start))
+            )
+            start += len(held)
+
+    def _texts(self, paths: list[str | None]) -> Iterator[str | Fault | None]:
+        tree = self.source.tree
+        texts = tree.read_texts([path[len(tree.prefix) :] for path in paths if path], self.schema.encoding)
+        return (next(texts) if path else None for path in paths)
 
     def _convert(
         self, name: str, column: Column, text: pa.Array, cells: Cells
@@ -81,19 +107,26 @@ class _Mapper:
             names = pc.if_else(value.is_valid(), _render(column.path_template, value, cells), None)
         bases = [_render(base, value, cells) if PLACEHOLDER.search(base) else base for base in self.schema.bases]
         paths, faults = self.resolvers[name].resolve(names, bases)
-        return self._contents(paths, faults) if column.dtype == "file_content" else paths, names, faults
+        return paths, names, faults
 
-    def _contents(self, paths: pa.Array, faults: dict[int, Fault]) -> pa.ChunkedArray:
-        """The files' text. Those that cannot be read are added to `faults`."""
-        tree = self.source.tree
-        found = {row: path[len(tree.prefix) :] for row, path in enumerate(paths.to_pylist()) if path}
-        texts: list[str | None] = [None] * len(paths)
-        for row, text in zip(found, tree.read_texts(list(found.values()), self.schema.encoding), strict=True):
-            if isinstance(text, Fault):
-                faults[row] = text
-            else:
-                texts[row] = tidy(text)
-        return text_array(texts)
+
+def _take_bytes(rows: Iterator[tuple[str | Fault | None, ...]]) -> list[tuple[str | Fault | None, ...]]:
+    held, size = [], 0
+    for row in rows:
+        held.append(row)
+        if (size := size + sum(map(len, filter(None, row)))) > BATCH_BYTES:
+            break
+    return held
+
+
+def _located(faults: dict[int, Fault], column: str, values: pa.Array, batch: Batch) -> pa.Table:
+    rows = sorted(faults)
+    kinds, messages = ([faults[row][part] for row in rows] for part in (0, 1))
+    files, lines = [batch.files[row] for row in rows], [batch.lines[row] if batch.lines else None for row in rows]
+    nothing = pa.nulls(len(rows), pa.string())
+    return problem_table(
+        [kinds, pa.repeat(column, len(rows)), rows, files, lines, values.take(rows), messages, nothing]
+    )
 
 
 def _render(template: str, value: pa.Array, cells: Cells) -> pa.Array:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.mapping.search import Search
+from pipeline.mapping.search import NOT_FOUND, Search
 from pipeline.problems import Fault, Kind
 from pipeline.schema import Column
 from pipeline.sources.base import Ints, Source, text_array
@@ -30,8 +30,7 @@ class _Lookup:
     def __init__(self, names: pa.Array) -> None:
         self.names = names
         self.faults: dict[int, Fault] = {}
-        self.others: dict[int, str] = {}
-        """Paths whose name is not the one that was written."""
+        self._others: list[tuple[Ints, pa.Array]] = []
         self._around: dict[tuple[str, str], int] = {}
         self._which = np.full(len(names), -1)
         self._hashes: dict[str, Hashes] = {}
@@ -45,15 +44,20 @@ class _Lookup:
     def place(self, rows: Ints, prefix: str, suffix: str = "") -> None:
         self._which[rows] = self._around.setdefault((prefix, suffix), len(self._around))
 
+    def replace(self, rows: Ints, paths: pa.Array) -> None:
+        """For files whose name is not the one that was written."""
+        self._others.append((rows, paths))
+
     def paths(self) -> pa.Array:
         which = pa.array(self._which, mask=self._which < 0)
         prefixes, suffixes = (text_array([pair[side] for pair in self._around]).take(which) for side in (0, 1))
         paths = pc.binary_join_element_wise(prefixes, self.names, suffixes, "")
-        if not self.others:
+        if not self._others:
             return paths
-        chosen = np.arange(len(paths))
-        chosen[list(self.others)] = np.arange(len(paths), len(paths) + len(self.others))
-        return pa.concat_arrays([paths, text_array(list(self.others.values()))]).take(chosen)
+        rows, others = zip(*self._others, strict=True)
+        chosen, replaced = np.arange(len(paths)), np.concatenate(rows)
+        chosen[replaced] = np.arange(len(paths), len(paths) + len(replaced))
+        return pa.concat_arrays([paths, *others]).take(chosen)
 
 
 class Resolver:
@@ -91,7 +95,7 @@ class Resolver:
         is_direct = self.column.path_match_strategy == "direct"
         if not self.strict and (is_direct or head):  # The searches ignore a bare name's case themselves.
             rows = self._loosely(lookup, rows, places)
-        if not places or self._within(head if head.startswith("/") else self.anchors[0] + head) is None:
+        if None in (self._within(starts[0] + head), self._within(posixpath.join(self.anchors[0], head))):
             lookup.faults.update(dict.fromkeys(rows.tolist(), _OUTSIDE))
             return rows[:0]
         if is_direct:
@@ -130,11 +134,12 @@ class Resolver:
                     files = self.tree.folder(path).files
                     for at in np.flatnonzero(files.folded.holds(hashes) & is_open).tolist():
                         matches[at] += [path + name for name in files.alike(keys[at]) if is_text(path + name)]
+                unique = {at: self.tree.prefix + paths[0] for at, paths in matches.items() if len(paths) == 1}
+                if unique:
+                    lookup.replace(rows[list(unique)], text_array(unique.values()))
                 for at, paths in matches.items():
                     is_open[at] = not paths
-                    if len(paths) == 1:
-                        lookup.others[int(rows[at])] = self.tree.prefix + paths[0]
-                    elif paths:
+                    if len(paths) > 1:
                         lookup.faults[int(rows[at])] = Fault(Kind.AMBIGUOUS_PATH, f"matches {listed(sorted(paths), 3)}")
         return rows[is_open]
 
@@ -164,11 +169,9 @@ class Resolver:
         found = search.exact(wanted, self.suffixes) if strategy == "exact" else search.contains(wanted)
         below = listed([folder or "./" for folder in folders], 5)
         missing = Fault(Kind.UNRESOLVED_PATH, f"the {strategy} search below {below} found no file")
-        for row, result in zip(rows.tolist(), found, strict=True):
-            if isinstance(result, str):
-                lookup.others[row] = result
-            else:
-                lookup.faults[row] = result or missing
+        lookup.faults |= dict.fromkeys(rows[found.files == NOT_FOUND].tolist(), missing)
+        lookup.faults |= {int(rows[at]): fault for at, fault in found.faults.items()}
+        lookup.replace(rows[found.files >= 0], search.paths.take(found.files[found.files >= 0]).cast(pa.string()))
 
 
 def _holds(texts: pa.Array, mark: bytes) -> bool:

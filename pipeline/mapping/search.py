@@ -1,121 +1,110 @@
 """The `exact` and `contains` searches, over every file below some folders. Neither compares each name to each file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain
+from typing import Any
 
 import numpy as np
-from ahocorasick_rs import BytesAhoCorasick, Implementation
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from pipeline.mapping.substrings import find_needles
 from pipeline.problems import Fault, Kind
+from pipeline.sources.base import Ints
 from pipeline.sources.globbed import stem_of
+from pipeline.sources.names import Names, fold, hashes_of
 from pipeline.sources.patterns import is_text
-from pipeline.sources.names import fold
 from pipeline.sources.tree import Tree
 from pipeline.text import listed
 
-_HAYSTACK_FILES = 20_000
-Found = str | Fault | None
+NOT_FOUND, AMBIGUOUS = -1, -2
+_MAX_SHOWN = 3
 
 
 class _Index:
-    """Paths by key. Few keys have more than one, so those are kept apart and the rest need no list."""
+    """Files by hashed key. A file's repeats of one key must be next to each other."""
 
-    def __init__(self, keys: Sequence[str], paths: Sequence[str]) -> None:
-        self.last = dict(zip(keys, paths, strict=True))
-        self.shared: dict[str, list[str]] = {}
-        for key, path in zip(keys, paths, strict=True) if len(self.last) < len(keys) else ():
-            if path is not self.last[key]:
-                self.shared.setdefault(key, [self.last[key]]).append(path)
+    def __init__(self, keys: npt.NDArray[Any], files: Ints) -> None:
+        order = keys.argsort(kind="stable")
+        keys, files = keys[order], files[order]
+        is_new = np.concatenate(([True], (keys[1:] != keys[:-1]) | (files[1:] != files[:-1])))[: len(keys)]
+        self._keys, self.files = keys[is_new], files[is_new]
+
+    def spans(self, keys: npt.NDArray[Any]) -> tuple[Ints, Ints]:
+        """Where each key's files start and stop in `files`."""
+        order = keys.argsort()
+        starts, stops = np.empty((2, len(keys)), np.intp)
+        starts[order], stops[order] = (self._keys.searchsorted(keys[order], side) for side in ("left", "right"))
+        return starts, stops
+
+
+class Found:
+    def __init__(self, count: int) -> None:
+        self.files = np.full(count, NOT_FOUND)
+        """For each value, its position in `Search.paths`."""
+        self.faults: dict[int, Fault] = {}
 
 
 class Search:
     def __init__(self, tree: Tree, folders: Sequence[str], extension: str | None, strict: bool) -> None:
         """With an `extension`, only files that have it are searched."""
-        self.extension, self.strict = extension, strict
-        self.names: list[str] = []
-        self.paths: list[str] = []
-        self._below: list[tuple[str, list[str]]] = []
-        suffix, seen = (extension or "").lower(), set()
+        self._strict, self._prefix = strict, tree.prefix
+        self._runs: dict[str, tuple[str, Names]] = {}
+        suffix = (extension or "").lower()
         for start in folders:
             for path, folder in tree.walk(start):
-                if path in seen or not is_text(path):
-                    continue
-                seen.add(path)
-                names = [name for name in folder.files if name.lower().endswith(suffix) and name[:2] != "._"]
-                names = names if is_text("".join(names)) else list(filter(is_text, names))
-                self.names += names
-                self.paths += map((tree.prefix + path).__add__, names)
-                self._below.append((path[len(start) :], names))
-        self._prefix = tree.prefix
+                if path not in self._runs and is_text(path):
+                    names = [name for name in folder.files if name.lower().endswith(suffix) and name[:2] != "._"]
+                    self._runs[path] = (
+                        path[len(start) :],
+                        Names(names if is_text("".join(names)) else filter(is_text, names)),
+                    )
+        self._indexes: dict[Callable[[str], str], _Index] = {}
+
+    def _names(self) -> Iterator[str]:
+        return chain.from_iterable(names for _, names in self._runs.values())
 
     @cached_property
-    def _by_name(self) -> _Index:
-        return _Index(self.names, self.paths)
+    def paths(self) -> pa.Array:
+        """Absolute."""
+        owners = np.repeat(np.arange(len(self._runs)), [len(names) for _, names in self._runs.values()])
+        folders = pa.array([self._prefix + path for path in self._runs], pa.large_string()).take(owners)
+        names = pa.array(self._names(), pa.large_string(), size=len(owners))
+        return pc.binary_join_element_wise(folders, names, pa.scalar("", pa.large_string()))
 
-    @cached_property
-    def _by_stem(self) -> _Index:
-        return _Index(list(map(stem_of, self.names)), self.paths)
-
-    @cached_property
-    def _by_folded_name(self) -> _Index:
-        return _Index(list(map(fold, self.names)), self.paths)
-
-    def exact(self, values: Sequence[str], suffixes: Sequence[str]) -> list[Found]:
+    def exact(self, values: Sequence[str], suffixes: Sequence[str]) -> Found:
         """By name, with each of `suffixes`; then by stem; then, unless strict, whatever its case."""
         names = [value[value.rfind("/") + 1 :] for value in values]
-        found: list[Found] = [None] * len(values)
-        pending: Sequence[int] = range(len(values))
-        for index, suffix, loose in self._tiers(suffixes):
-            keys = [fold(names[at] + suffix) for at in pending] if loose else [names[at] + suffix for at in pending]
-            for at, key, path in zip(pending, keys, map(index.last.get, keys), strict=True):
-                if index.shared and (paths := index.shared.get(key)):
-                    # The folders in a value may tell files of one name apart.
-                    near = (
-                        [other for other in paths if other.endswith(f"/{values[at]}{suffix}")]
-                        if "/" in values[at]
-                        else []
-                    )
-                    found[at] = near[0] if len(near) == 1 else self._ambiguous(paths)
-                else:
-                    found[at] = path
-            if not (pending := [at for at in pending if found[at] is None]):
+        tiers: list[tuple[Callable[[str], str], str]] = [*((str, suffix) for suffix in suffixes), (stem_of, "")]
+        found = Found(len(values))
+        for key_of, suffix in tiers + [(fold, suffix) for suffix in suffixes if not self._strict]:
+            if not len(rows := np.flatnonzero(found.files == NOT_FOUND)):
                 break
+            if key_of not in self._indexes:
+                keys = np.fromiter(map(hash, map(key_of, self._names())), np.int64)
+                self._indexes[key_of] = _Index(keys, np.arange(len(keys)))
+            wanted = [names[row] + suffix for row in rows.tolist()]
+            keys = hashes_of(list(map(fold, wanted)) if key_of is fold else wanted)
+            self._take(found, rows, self._indexes[key_of], keys)
         return found
 
-    def _tiers(self, suffixes: Sequence[str]) -> Iterator[tuple[_Index, str, bool]]:
-        yield from ((self._by_name, suffix, False) for suffix in suffixes)
-        yield self._by_stem, "", False
-        yield from ((self._by_folded_name, suffix, True) for suffix in (() if self.strict else suffixes))
-
-    def contains(self, values: Sequence[str]) -> list[Found]:
+    def contains(self, values: Sequence[str]) -> Found:
         """The file whose path below the searched folder holds the value, whatever its case."""
-        needles: dict[str, int] = {}
-        wanted = [needles.setdefault(fold(value), len(needles)) for value in values]
-        automaton = BytesAhoCorasick(
-            [needle.encode() for needle in needles], implementation=Implementation.ContiguousNFA
-        )
-        hits = [np.empty(0, np.int64)]
-        for first, haystack in self._haystacks():
-            if matches := automaton.find_matches_as_indexes(haystack, overlapping=True):
-                needle, start, _ = np.array(matches).T
-                ends = np.flatnonzero(np.frombuffer(haystack, np.uint8) == 0)
-                hits.append(needle * len(self.paths) + first + np.searchsorted(ends, start))
-        needle, file = np.divmod(np.unique(np.concatenate(hits)), max(1, len(self.paths)))
-        bounds, files = np.searchsorted(needle, np.arange(len(needles) + 1)).tolist(), file.tolist()
-        found: list[Found] = []
-        for start, stop in pairwise(bounds):
-            if stop - start > 1:
-                found.append(self._ambiguous([self.paths[at] for at in files[start : min(stop, start + 4)]]))
-            else:
-                found.append(self.paths[files[start]] if stop > start else None)
-        return [found[at] for at in wanted]
+        texts = (text for folder, names in self._runs.values() for text in map(fold(folder).__add__, names.folded))
+        keys, hits, files = find_needles([fold(value).replace("\0", "/.../") for value in values], texts)
+        found = Found(len(values))
+        self._take(found, np.arange(len(values)), _Index(hits, files), keys)
+        return found
 
-    def _haystacks(self) -> Iterator[tuple[int, bytes]]:
-        paths = (folder + name for folder, names in self._below for name in names)
-        for first in range(0, len(self.paths), _HAYSTACK_FILES):
-            yield first, fold("\0".join(islice(paths, _HAYSTACK_FILES))).encode()
-
-    def _ambiguous(self, paths: list[str]) -> Fault:
-        shown = listed(sorted(path.removeprefix(self._prefix) for path in paths[:3]))
-        return Fault(Kind.AMBIGUOUS_PATH, f"matches {shown}{' and more' * (len(paths) > 3)}")
+    def _take(self, found: Found, rows: Ints, index: _Index, keys: npt.NDArray[Any]) -> None:
+        starts, stops = index.spans(keys)
+        counts = stops - starts
+        found.files[rows[counts == 1]] = index.files[starts[counts == 1]]
+        found.files[rows[counts > 1]] = AMBIGUOUS
+        for row, start, count in zip(*(part[counts > 1].tolist() for part in (rows, starts, counts)), strict=True):
+            paths = [self.paths[file].as_py() for file in index.files[start : start + min(count, _MAX_SHOWN)].tolist()]
+            shown = listed(sorted(path.removeprefix(self._prefix) for path in paths))
+            more = f" and {count - _MAX_SHOWN:,} more" * (count > _MAX_SHOWN)
+            found.faults[row] = Fault(Kind.AMBIGUOUS_PATH, f"matches {shown}{more}")

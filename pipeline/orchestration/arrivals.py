@@ -15,6 +15,7 @@ from pipeline.stamps import digest, stamp
 from pipeline.store.dataset import Dataset
 
 QUIET_SECONDS = 10
+LOOK_PAUSE_FACTOR = 10  # A tree that takes a second to look at is looked at every ten.
 _TICK_BUDGET_SECONDS = 20
 # In a larger folder, which holds clips, only their coming and going is watched.
 _MAX_FILES_TO_STAT = 5_000
@@ -34,8 +35,7 @@ def new_data_sensor(loaded: Loaded) -> dg.SensorDefinition:
                 continue
             changed_at = 0.0 if entry.error else _last_change(source, settings.out)
             state = digest(entry.version, changed_at)[:12]
-            # A large tree is looked at less often.
-            watched[entry.id] = last | {"state": state, "next_look": now + 10 * (time.time() - now)}
+            watched[entry.id] = last | {"state": state, "next_look": now + LOOK_PAUSE_FACTOR * (time.time() - now)}
             if state == last.get("state") != last.get("tried") and abs(now - changed_at) >= QUIET_SECONDS:
                 watched[entry.id]["tried"] = state
                 if not _has_run_since(context.instance, entry, max(changed_at, stamp(entry.file)[2] / 1e9)):

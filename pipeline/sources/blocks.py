@@ -16,6 +16,7 @@ from pipeline.sources.tree import Tree
 from pipeline.stamps import stamp_of
 
 HEAD_BYTES = 64 << 10
+_BLOCK_CELLS = 1 << 19  # Memory goes by cells, so blocks of tiny cells are kept shorter.
 _QUOTE_REMEDY = "Close the quote, or declare `quoting: none` if quotes are text in this file."
 
 
@@ -54,9 +55,9 @@ class TextFile:
         with self._open() as stream:
             return any(b'"' in block for block in iter(lambda: stream.read(256 << 10), b""))
 
-    def records(self, dialect: Dialect, size: int = BATCH_BYTES) -> Iterator[Records]:
-        """Blocks of about `size` bytes. `check_quotes` says whether one's quotes made sense."""
-        line, is_last = 1, False
+    def records(self, dialect: Dialect, max_size: int = BATCH_BYTES) -> Iterator[Records]:
+        """Blocks of up to about `max_size` bytes. `check_quotes` says whether one's quotes made sense."""
+        line, size, is_last = 1, min(max_size, _BLOCK_CELLS), False
         with self._open() as stream:
             rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
             while not is_last:
@@ -67,6 +68,7 @@ class TextFile:
                 if (too_long := records.sizes > MAX_ROW_BYTES).any():
                     raise self._too_long(int(records.lines[too_long.argmax()]))
                 rest, line = records.unread() + data[whole:].tobytes(), int(records.lines[-1])
+                size = min(max_size, max(_BLOCK_CELLS * whole // (int(records.counts.sum()) + 1), HEAD_BYTES))
                 yield records
                 if records.quotes and records.unread() and (is_last or len(rest) > MAX_ROW_BYTES):
                     fault = "a quote opens here and never closes" + " within the row limit of 16 MB" * (not is_last)

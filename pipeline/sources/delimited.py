@@ -1,6 +1,5 @@
 """A CSV, TSV or pipe file as a source: its separator, its quoting, its header and its ragged rows."""
 
-import posixpath
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,11 +13,11 @@ from pipeline.sources.base import Batch, Batches, Ints, Source, find_field
 from pipeline.sources.blocks import HEAD_BYTES, TextFile
 from pipeline.sources.quoting import written_as_csv
 from pipeline.sources.records import Dialect, Records
-from pipeline.text import counted, quoted
+from pipeline.sources.separators import check_separator, declared_separator
+from pipeline.text import quoted
 
 HEADER_LINES = 20
-SEPARATORS = ("\t", "|", ";", ",")
-SEPARATOR_OF = {"csv": ",", "tsv": "\t", "tab": "\t", "pipe": "|", "psv": "|"}
+MAX_COLUMNS = 20_000
 
 
 @dataclass(frozen=True)
@@ -72,27 +71,25 @@ class Delimited(Source):
         head = self._head(dialect)
         if not head:
             return None
-        header = self._header(head)
         if self.schema.has_header:
-            records, at = header
-            cells = [cell.replace("\ufeff", "").strip() for cell in records.cells(at)]
-            names, line, named = _column_names(cells, not self.schema.columns), records.lines[at], records.filled[at]
+            records, at = self._header(head)
+            names = _column_names(_labels(records, at), distinct=not self.schema.columns)
+            line, named = records.lines[at], records.filled[at]
         else:
             rows = [(records.counts[at], records.filled[at]) for records, at in head]
             width, named = (Counter(sizes).most_common(1)[0][0] for sizes in zip(*rows, strict=True))
             reached = [int(name) + 1 for name in self.schema.wanted if str(name).isdecimal()]
             width = max([width, *(size for size in reached if size <= max(rows)[0])])
             names, line = [str(position) for position in range(width)], 0
-        self._check_separator(head, header, names)
+        lines = [records.text(at) for records, at in head[:HEADER_LINES]]
+        check_separator(self.schema, self._file.where, self.required, names, lines)
+        if self.schema.has_header and not self.schema.columns:
+            self._refuse_title(head)
         remedy = "" if self.schema.has_header else "With `has_header: false`, source_column is a position from 0."
         return Layout(dialect, int(line), len(names), int(named), self.bind(names, remedy))
 
     def _dialect(self) -> Dialect:
-        suffix = posixpath.splitext(self.origin)[1][1:].lower()
-        separator = self.schema.separator or SEPARATOR_OF.get(self.schema.format or "") or SEPARATOR_OF.get(suffix)
-        if not separator:
-            fault = "neither `separator`, `format` nor the file's suffix says what separates its cells"
-            raise CatalogError(self._file.where, fault, f"Add a line such as {_separator_line(SEPARATORS[0])}.")
+        separator = declared_separator(self.schema, self._file.where)
         csv = Dialect(separator.encode(), self._file.newline(), quoting=True)
         if self.schema.quoting:
             return replace(csv, quoting=self.schema.quoting == "minimal")
@@ -112,6 +109,9 @@ class Delimited(Source):
         head: list[tuple[Records, int]] = []
         for records in self._file.records(dialect, HEAD_BYTES):
             self._file.check_quotes(records)
+            if (too_wide := records.counts > MAX_COLUMNS).any() and len(head) + too_wide.argmax() < HEADER_LINES:
+                fault = f"a row is over the limit of {MAX_COLUMNS:,} cells"
+                raise CatalogError(self._file.where, fault, "Check `separator`.", int(records.lines[too_wide.argmax()]))
             head += [(records, at) for at in np.flatnonzero(records.filled)[:200].tolist()]
             if len(head) >= HEADER_LINES:
                 break
@@ -119,12 +119,12 @@ class Delimited(Source):
 
     def _header(self, head: list[tuple[Records, int]]) -> tuple[Records, int]:
         """The first record that holds every required column, or else the one that holds most."""
-        if self.schema.strict or not self.schema.has_header:
+        if self.schema.strict:
             return head[0]
         required = self.required or list(self.schema.wanted)
         best, most = head[0], 0
         for records, at in head[:HEADER_LINES]:
-            cells = [cell.replace("\ufeff", "").strip() for cell in records.cells(at)]
+            cells = _labels(records, at)
             held = sum(bool(find_field(cells, name, strict=False)) for name in required)
             if held > most and records.lines[at] <= HEADER_LINES:
                 best, most = (records, at), held
@@ -132,38 +132,18 @@ class Delimited(Source):
                 break
         return best
 
-    def _check_separator(self, head: list[tuple[Records, int]], header: tuple[Records, int], names: list[str]) -> None:
-        """Names the separator that would mend a file whose columns do not come apart."""
-        records, at = header
-        complete = all(find_field(names, name, self.schema.strict) for name in self.required)
-        if complete and self.schema.columns and (len(names) > 1 or self._names_whole_line(records, at)):
-            return
-        lines = [other.text(index) for other, index in head[:HEADER_LINES]]
-        for separator in SEPARATORS:
-            if separator.encode() == records.dialect.separator:
-                continue
-            for line in lines:
-                cells = [cell.strip(' "') for cell in line.split(separator)]
-                by_name = self.schema.has_header and any(isinstance(name, str) for name in self.required)
-                if by_name:
-                    mends = len(cells) > 1 and all(find_field(cells, name, False) for name in self.required)
-                else:
-                    alone = records.counts[at] == 1 or not complete
-                    mends = alone and all(separator in other for other in lines)
-                if mends:
-                    read = quoted(records.dialect.separator.decode())
-                    fault = f"with the separator {read}, {quoted(line)} does not come apart into its columns"
-                    raise CatalogError(self._file.where, fault, f"Put {_separator_line(separator)} in the schema.")
-        if not self.schema.columns and self.schema.has_header and len(head) > 1:
-            below, index = head[1]
-            if records.filled[at] == 1 and below.filled[index] == records.counts[at] > 1:
-                fault = f"expected a header, found what looks like a title: {quoted(lines[0])}"
-                remedy = f"Declare the {counted(len(names), 'column')} under `columns`, or delete that line."
-                raise CatalogError(self._file.where, fault, remedy, int(records.lines[at]))
+    def _refuse_title(self, head: list[tuple[Records, int]]) -> None:
+        """With no columns declared, nothing tells where the header is, and a title would pass for it."""
+        (records, at), (below, index) = head[0], head[1 % len(head)]
+        if records.filled[at] == 1 and below.filled[index] == records.counts[at] > 1:
+            fault = f"expected a header, found what looks like a title: {quoted(records.text(at))}"
+            raise CatalogError(
+                self._file.where, fault, "Declare `columns`, or delete that line.", int(records.lines[at])
+            )
 
-    def _names_whole_line(self, records: Records, at: int) -> bool:
-        """Whether a file of one column is meant: the schema names it, or its cells are sentences with commas."""
-        return self.schema.has_header or not any(mark in records.text(at) for mark in SEPARATORS[:2])
+
+def _labels(records: Records, at: int) -> list[str]:
+    return [cell.replace("\ufeff", "").strip() for cell in records.cells(at)]
 
 
 def _column_names(cells: list[str], distinct: bool) -> list[str]:
@@ -177,7 +157,3 @@ def _column_names(cells: list[str], distinct: bool) -> list[str]:
             name = f"{cell}.{copy}"
         names[name] = None
     return list(names)
-
-
-def _separator_line(separator: str) -> str:
-    return '`separator: "' + separator.replace("\t", "\\t") + '"`'

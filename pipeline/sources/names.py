@@ -29,7 +29,9 @@ def hashes_of(names: Sequence[str]) -> Hashes:
 class Names:
     def __init__(self, names: Iterable[str] = ()) -> None:
         remaining = iter(names)
-        self._chunks = list(iter(lambda: "/".join(islice(remaining, _CHUNK_NAMES)), ""))
+        self._chunks: list[str] = []
+        while chunk := "/".join(islice(remaining, _CHUNK_NAMES)):
+            self._chunks.append(chunk)
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(chunk.split("/") for chunk in self._chunks)

@@ -23,7 +23,9 @@ class Pattern:
 
     def names(self, folder: str, names: Iterable[str]) -> list[str]:
         """Those of a folder's names that match."""
-        parts = folder.split("/")[:-1] if self._folders else []
+        if not self._folders:
+            return list(filter(self._name, names))
+        parts = folder.split("/")[:-1]
         reached = set(range(len(parts) + 1))
         for matches in self._folders:
             if matches is None:

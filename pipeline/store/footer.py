@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.errors import CatalogError
-from pipeline.problems import PATH_KINDS, Kind, Problem
+from pipeline.problems import PATH_KINDS, Kind
 
 FORMAT_VERSION = 1
 FOOTER_KEY = b"dataset_catalog"
@@ -27,11 +27,17 @@ class Counts:
     def unresolved_paths(self) -> int:
         return sum(self.problems[kind] for kind in PATH_KINDS)
 
-    def add(self, rows: int, problems: list[Problem]) -> None:
+    def add(self, rows: int, problems: pa.Table) -> None:
         self.rows += rows
-        self.left_out += sum(problem.row is None and problem.kind != Kind.MISSING_SPLIT for problem in problems)
-        self.problems.update(problem.kind for problem in problems)
-        self.faults_by_column.update(problem.column for problem in problems if problem.column)
+        if len(problems):
+            kinds = _tally(problems["kind"])
+            self.left_out += problems["row"].null_count - kinds[Kind.MISSING_SPLIT]
+            self.problems += kinds
+            self.faults_by_column += _tally(problems["column"].drop_null())
+
+
+def _tally(values: pa.ChunkedArray) -> Counter[str]:
+    return Counter({entry["values"]: entry["counts"] for entry in values.value_counts().to_pylist()})
 
 
 @dataclass

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pipeline.errors import CatalogError, disk_errors
-from pipeline.problems import Problem
+from pipeline.problems import Problem, problems_in
 from pipeline.store.dataset import Dataset
 from pipeline.store.footer import Footer
 from pipeline.text import listed, quoted
@@ -51,8 +52,7 @@ def _check_whole(dataset: Dataset, footers: dict[str, Footer]) -> None:
 def iter_problems(path: Path, kinds: list[str] | None = None) -> Iterator[Problem]:
     with disk_errors(path), pq.ParquetFile(path) as file:
         for batch in file.iter_batches(2048):
-            chosen = batch.filter(pc.field("kind").isin(kinds)) if kinds else batch
-            yield from (Problem(**row) for row in chosen.to_pylist())
+            yield from problems_in(batch.filter(pc.is_in(batch["kind"], pa.array(kinds))) if kinds else batch)
 
 
 def first_problems(path: Path, kinds: list[str], limit: int) -> list[Problem]:

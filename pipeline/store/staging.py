@@ -1,6 +1,5 @@
 """Writes one source's mapped batches to staged files, a pair for each partition."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,12 +7,12 @@ from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.problems import PROBLEM_SCHEMA, Problem, problem_table
+from pipeline.problems import PROBLEM_SCHEMA
+from pipeline.sources.base import Ints, text_array
 from pipeline.store.files import sync
 from pipeline.store.footer import FOOTER_KEY, Counts, Footer
 from pipeline.store.names import MAX_SPLITS, UNSPLIT
@@ -57,14 +56,14 @@ class PartitionWriter:
             )
         return self._table
 
-    def write(self, table: pa.Table, problems: list[Problem], rows: pa.Array | None = None) -> None:
+    def write(self, table: pa.Table, problems: pa.Table, rows: Ints | None = None) -> None:
         """`rows` gives each row of the batch its position in `table`, if that is only a part of the batch."""
         if len(table):
             self._opened(table).write_table(table)
-        if problems:
-            found = problem_table(problems)
-            row = pc.add(found["row"] if rows is None else rows.take(found["row"]), self.counts.rows)
-            self._problems.write_table(found.set_column(PROBLEM_SCHEMA.get_field_index("row"), "row", row))
+        if len(problems):
+            row = pc.add(problems["row"] if rows is None else pc.take(rows, problems["row"]), self.counts.rows)
+            stored = problems.drop_columns("split").set_column(PROBLEM_SCHEMA.get_field_index("row"), "row", row)
+            self._problems.write_table(stored)
         self.counts.add(len(table), problems)
 
     def finish(self, footer: Footer) -> Staged:
@@ -105,28 +104,22 @@ class SourceWriter:
         for writer in filter(None, {*self._writers.values(), self._first}):
             writer.abandon()
 
-    def write(self, table: pa.Table, problems: list[Problem]) -> None:
+    def write(self, table: pa.Table, problems: pa.Table) -> None:
         if self._only:
             self._writer(self._only).write(table, problems)
             return
         splits = table["split"].combine_chunks().cast(pa.string()).fill_null("")
-        splits = pc.if_else(pc.equal(splits, ""), UNSPLIT, splits).dictionary_encode()
-        names, codes = splits.dictionary.to_pylist(), splits.indices.to_numpy()
-        if len({*names, *self._writers} - {UNSPLIT}) > MAX_SPLITS:
+        splits = pc.if_else(pc.equal(splits, ""), UNSPLIT, splits)
+        present = splits.unique().to_pylist()
+        if len({*present, *self._writers} - {UNSPLIT}) > MAX_SPLITS:
             raise TooManySplitsError
-        writers = [self._writer(name) for name in names]
-        routed: dict[PartitionWriter, list[Problem]] = defaultdict(list)
-        for problem in problems:
-            if problem.row is None:
-                routed[self._writers.get(problem.split or "") or self._first_writer()].append(problem)
-            else:
-                routed[writers[codes[problem.row]]].append(problem)
-        for code, writer in enumerate(writers):
+        names = text_array(list(dict.fromkeys([*self._writers, *present])))
+        codes = pc.index_in(splits, names).to_numpy()
+        homes = pc.index_in(pc.coalesce(splits.take(problems["row"]), problems["split"]), names).fill_null(0).to_numpy()
+        for code, name in enumerate(names.to_pylist() or [None]):
             mine = codes == code
-            rows = pa.array(np.cumsum(mine) - 1) if writer in routed else None
-            writer.write(table if len(writers) == 1 else table.filter(mine), routed.pop(writer, []), rows)
-        for writer, left_out in routed.items():
-            writer.write(table[:0], left_out)
+            writer = self._writer(name) if name else self._first_writer()
+            writer.write(table if mine.all() else table.filter(mine), problems.filter(homes == code), mine.cumsum() - 1)
 
     def partitions(self) -> Iterator[tuple[str, PartitionWriter]]:
         if not self._writers:

@@ -1,0 +1,28 @@
+"""Times the product beside the reference loader and other tools, and prints Markdown tables."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import audio, ingest, interfaces
+from benchmarks.harness import Bench
+
+PARTS = [ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, ingest.memory, interfaces.interfaces]
+PARTS = {part.__name__: part for part in [*PARTS, audio.audit, audio.export, audio.archive]}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", default="layouts", choices=[*PARTS, "all"], help="default: layouts")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
+    parser.add_argument("--work", type=Path, help="keep the corpora here, for the next run")
+    parser.add_argument(
+        "--corpus", type=Path, nargs="+", default=[], help="folders with schema.yaml and data/, for layouts"
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench((options.work or Path(scratch)).resolve(), options.seed, options.scale, options.corpus)
+        bench.work.mkdir(parents=True, exist_ok=True)
+        for name, part in PARTS.items():
+            if name in options.parts or "all" in options.parts:
+                part(bench)

@@ -1,0 +1,103 @@
+"""Auditing, exporting and unpacking, on copies of the example clips."""
+
+import importlib.util
+import itertools
+import shutil
+import tarfile
+from pathlib import Path
+
+import soundfile
+
+import pipeline
+from benchmarks.corpora import speech
+from benchmarks.harness import CATALOG, heading, median_seconds, process, show
+from pipeline.archives.unpack import unpack
+from pipeline.audit import run
+from pipeline.settings import cores
+from pipeline.store.dataset import Dataset
+
+SCHEMA = {"dataset_id": "clips", "index_file": "list.csv", "base_audio_path": "clips"} | speech("file", "text")
+
+
+def _clips(bench, count):
+    count = round(count * bench.scale)
+    root = bench.work / f"clips-{count}"
+    if not (root / "list.csv").exists():
+        (root / "clips").mkdir(parents=True, exist_ok=True)
+        sounds = [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("data/example-*/**/*.mp3"))]
+        for number, sound in zip(range(count), itertools.cycle(sounds)):
+            (root / f"clips/{number}.mp3").write_bytes(sound)
+        (root / "list.csv").write_text("file,text\n" + "".join(f"{n}.mp3,Clip {n}.\n" for n in range(count)))
+    pipeline.ingest(SCHEMA, root, bench.fresh())
+    return root
+
+
+def audit(bench):
+    root, dataset = _clips(bench, 20_000), Dataset(bench.work / "out", "clips")
+    paths = sorted(map(str, root.glob("clips/*")))
+
+    def forget():
+        shutil.rmtree(dataset.folder / "_audit", ignore_errors=True)
+
+    def ours():
+        run.audit(dataset, False, lambda message: None)
+
+    times = {"A `soundfile.info` loop": median_seconds(lambda: [soundfile.info(path) for path in paths], repeats=3)}
+    times["The audit, with all its findings"] = median_seconds(ours, forget)
+    times["The audit again, unchanged"] = median_seconds(ours)
+    times["`catalog audit`, a whole process"] = median_seconds(
+        lambda: process(*CATALOG, "audit", "--out", dataset.out), forget
+    )
+    if importlib.util.find_spec("lhotse"):
+        from lhotse import RecordingSet
+
+        times["Lhotse's `RecordingSet.from_dir`, all cores"] = median_seconds(
+            lambda: RecordingSet.from_dir(root, "*.mp3", num_jobs=cores()), repeats=1, warm_up=False
+        )
+    heading(f"{len(paths):,} MP3 clips", "Seconds", "Times as fast as the loop")
+    for work, seconds in times.items():
+        show(work, f"{seconds:.2f}", f"{next(iter(times.values())) / seconds:.1f}")
+
+
+def export(bench):
+    heading("`catalog export`, no audit yet", "Clips", "Seconds", "Peak (MB)")
+    for count in (20_000, 200_000):
+        _clips(bench, count)
+        for form in ("hf", "nemo", "lhotse"):
+            seconds, peak = process(
+                *CATALOG,
+                "export",
+                "clips",
+                "--format",
+                form,
+                "--to",
+                bench.fresh("export"),
+                "--out",
+                bench.work / "out",
+            )
+            show(form, round(count * bench.scale), f"{seconds:.1f}", round(peak))
+
+
+def archive(bench):
+    root = _clips(bench, 50_000)
+    packed = root.with_suffix(".tar.gz")
+    if not packed.exists():
+        with tarfile.open(packed, "w:gz", compresslevel=6) as tar:
+            tar.add(root, ".")
+    home, numbers = (
+        bench.fresh("unpacked"),
+        itertools.count(),
+    )  # A new folder each time: ext4 is slow just after a deletion.
+
+    def extract_all():
+        with tarfile.open(packed) as tar:
+            tar.extractall(home / str(next(numbers)), filter="data")
+
+    theirs = median_seconds(extract_all, repeats=3, warm_up=False)
+    ours = median_seconds(
+        lambda: unpack(packed, home / str(next(numbers)), lambda message: None), repeats=3, warm_up=False
+    )
+    heading(f"A {packed.stat().st_size / 1e6:.0f} MB .tar.gz of MP3s", "Seconds", "Times as fast")
+    show("`tarfile.extractall`", f"{theirs:.2f}", "1.0")
+    show("Ours, with its SHA-256", f"{ours:.2f}", f"{theirs / ours:.1f}")
+    shutil.rmtree(home)

@@ -1,0 +1,89 @@
+"""Timing, peak memory, and the reference loader."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks import corpora
+
+CATALOG = [sys.executable, "-m", "pipeline"]
+# Started by a small process, because Linux counts a parent's memory into its child's peak.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss])
+"""
+
+
+@dataclass
+class Bench:
+    work: Path
+    seed: int
+    scale: float
+    given: list[Path]
+
+    def corpus(self, layout, rows):
+        rows = round(rows * self.scale)
+        made = corpora.make(layout, rows, self.work / f"{layout}-{rows}-{self.seed}", self.seed)
+        os.sync()  # Or writing it back would be timed too.
+        return made
+
+    def fresh(self, name="out"):
+        shutil.rmtree(self.work / name, ignore_errors=True)
+        return self.work / name
+
+
+def median_seconds(work, before=lambda: None, repeats=5, warm_up=True):
+    times = []
+    for _ in range(repeats + warm_up):
+        before()
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[warm_up:])
+
+
+def process(*command):
+    """The seconds and the peak megabytes of a whole process."""
+    done = subprocess.run([sys.executable, "-c", _MEASURE, *map(str, command)], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, peak = json.loads(done.stdout)
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def reference_load(schema, root):
+    from datacollective.schema import _parse_schema
+    from datacollective.schema_loaders.registry import _load_dataset_from_schema
+
+    parsed = _parse_schema(schema)
+    parsed.root_strategy = parsed.root_strategy or "index"
+    with warnings.catch_warnings(action="ignore"):
+        return _load_dataset_from_schema(parsed, Path(root))
+
+
+def cells(frame):
+    """A table's header and values, whatever their dtypes."""
+    return [list(frame.columns), *frame.astype(object).where(pd.notna(frame), None).values.tolist()]
+
+
+def show(*values):
+    print(
+        "| " + " | ".join(f"{value:,}" if isinstance(value, int) else str(value) for value in values) + " |", flush=True
+    )
+
+
+def heading(*names):
+    print()
+    show(*names)
+    show(*["---"] * len(names))

@@ -1,0 +1,136 @@
+import gzip
+import hashlib
+import io
+import os
+import shutil
+import subprocess
+import tarfile
+import zipfile
+from pathlib import Path
+
+import dagster as dg
+import pytest
+
+import pipeline
+from pipeline.orchestration.location import build_definitions
+from tests.support import CATALOG, SHARED, needs_shared, speech, write
+
+FILES = {"w/m.csv": b"file,text\n\xc3\xa9.wav,one\n", "w/é.wav": b"sound"}
+
+
+def tar(files=FILES, extra=()):
+    """`extra` members are (name, type, link target)."""
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w") as archive:
+        for name, data in files.items():
+            (info := tarfile.TarInfo(name)).size = len(data)
+            archive.addfile(info, io.BytesIO(data))
+        for name, kind, target in extra:
+            info = tarfile.TarInfo(name)
+            info.type, info.linkname = kind, target
+            archive.addfile(info)
+    return content.getvalue()
+
+
+def zipped(files=FILES):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def add(project, content, suffix=".tar", **keys):
+    write(project.data, {f"set{suffix}": content})
+    project.root = project.data / f"set{suffix}"
+    return project.add(index_file="m.csv", columns=speech(), **keys)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content"),
+    [(".tar", tar()), (".tar.gz", gzip.compress(tar())), (".tgz", gzip.compress(tar())), (".zip", zipped())],
+    ids=["tar", "tar.gz", "tgz", "zip"],
+)
+def test_an_archive_is_unpacked_once_and_its_checksum_checked(project, suffix, content):
+    add(project, content, suffix, checksum=hashlib.sha256(content).hexdigest())
+    assert [(report["status"], report["warnings"]) for report in project.json("ingest")] == [("published", [])]
+    ((path, _),) = project.rows()
+    assert Path(path).read_bytes() == b"sound" and Path(path).is_relative_to(project.out / ".unpacked")
+    assert project.ingest().status == "unchanged" and os.listdir(project.data) == [f"set{suffix}"]
+    assert project.json("status")[0]["status"] == "published"
+    project.add(index_file="m.csv", columns=speech(), checksum="0" * 64)
+    assert "written for another version of the data" in project.run("ingest").stderr and project.rows()[0][0] == path
+
+
+def test_a_replaced_archive_is_unpacked_again_and_a_bad_one_harms_nothing(project):
+    ((old, _),) = add(project, tar()).rows()
+    add(project, tar({"readme": b""})).refusal()
+    assert os.path.exists(old)
+    ((new, _),) = add(project, tar(FILES | {"w/é.wav": b"other"})).rows()
+    assert Path(new).read_bytes() == b"other" and len(list(project.out.glob(".unpacked/set/[!.]*"))) == 1
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        [("../evil", tarfile.REGTYPE, "")],
+        [("/evil", tarfile.REGTYPE, "")],
+        [("evil", tarfile.SYMTYPE, "/etc")],
+        [("evil", tarfile.LNKTYPE, "../../x")],
+        [("evil", tarfile.FIFOTYPE, "")],
+        [("evil", tarfile.SYMTYPE, "here/.."), ("here", tarfile.SYMTYPE, ".")],
+        [("evil", tarfile.SYMTYPE, ".."), ("evil/file", tarfile.REGTYPE, "")],
+    ],
+)
+def test_members_that_escape_are_refused_by_name(project, extra):
+    assert f"member '{extra[0][0]}'" in add(project, tar(extra=extra)).refusal()
+    assert not list(project.out.glob(".unpacked/set/[!.]*"))
+
+
+def test_links_that_stay_inside_work(project):
+    links = [("w/hard.wav", tarfile.LNKTYPE, "w/é.wav"), ("w/soft.wav", tarfile.SYMTYPE, "é.wav")]
+    rows = add(project, tar(FILES | {"w/m.csv": b"file,text\nhard.wav,x\nsoft.wav,y\n"}, links)).rows()
+    assert [Path(path).read_bytes() for path, _ in rows] == [b"sound"] * 2
+
+
+def test_a_bomb_and_an_archive_too_large_for_the_disk_are_refused_at_once(project, monkeypatch):
+    (huge := tarfile.TarInfo("huge")).size = 2**31
+    assert "'huge' makes the archive expand over the limit of 200 times" in add(project, huge.tobuf()).refusal()
+    monkeypatch.setattr(shutil, "disk_usage", lambda path, real=shutil.disk_usage: real(path)._replace(free=600))
+    assert "would not fit on the disk" in add(project, tar()).refusal()
+
+
+@pytest.mark.parametrize(
+    "content", [tar()[:1024], tar()[:520], gzip.compress(tar())[:-6], zipped()[:-30], b"<html>", b""], ids=range(6)
+)
+def test_a_cut_or_false_archive_is_refused(project, content):
+    assert "expected a whole tar or zip archive" in add(project, content).refusal()
+
+
+def test_a_killed_unpack_is_not_taken_for_finished(project):
+    add(project, tar({f"w/{n}.wav": b"" for n in range(8_000)} | FILES))
+    with subprocess.Popen([*CATALOG, "ingest"], env=project.env) as process:
+        while not list(project.out.glob(".unpacked/set/*/set/w/9.wav")):
+            assert process.poll() is None
+        process.kill()
+    assert project.ingest().rows == 1 and len(list(project.out.rglob("*.wav"))) == 8_001
+
+
+def test_inner_archives_are_laid_over_the_dataset_without_touching_it(project):
+    files = {"w/m.csv": "file,text\nclips/a.wav,a.txt\nclips/b.wav,b.txt\n", "w/clips/a.wav": "a", "w/a.txt": "one"}
+    files |= {"w/more.zip": zipped({"clips/b.wav": b"b"}), "w/text.tar": tar({"b.txt": b"two"})}
+    mapped = speech() | {"transcription": {"source_column": "text", "dtype": "file_content"}}
+    project.add(files, columns=mapped, index_file="m.csv", extract_files=["more.zip", "w/text.tar"])
+    before = sorted(project.root.rglob("*"))
+    assert [(Path(path).read_text(), text) for path, text in project.rows()] == [("a", "one"), ("b", "two")]
+    assert project.ingest().status == "unchanged" and sorted(project.root.rglob("*")) == before
+    assert pipeline.load(project.schema, project.root)["transcription"].tolist() == ["one", "two"]
+
+
+@needs_shared
+@pytest.mark.parametrize("base", [".", "cv22-tw"])
+def test_real_common_voice_as_an_archive_through_dagster_and_the_cli(project, base):
+    corpus = SHARED / "real/cv22-tw"
+    write(project.schemas, {"tw.yaml": corpus / "schema.yaml"})
+    shutil.make_archive(str(project.data / "cv22-tw"), "gztar", corpus if base == "." else corpus.parent, base)
+    asset = build_definitions(project.settings).resolve_assets_def(["datasets", "cv22-tw"])
+    assert dg.materialize([asset]).success and project.json("ingest", "--force")[0]["rows"] == 497
+    assert all(Path(path).read_bytes() for path in pipeline.read("cv22-tw", project.out)["audio_path"])

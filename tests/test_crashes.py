@@ -1,0 +1,156 @@
+"""Real processes: killed at each step, racing each other, and under caps on disk, memory and time."""
+
+import itertools
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pyarrow.parquet as pq
+import pytest
+
+import pipeline
+from tests.support import CATALOG, columns, write
+
+# Forks a process for each step asked for, which is killed just before its nth call that changes the disk.
+KILLER = """
+import os, signal, sys, pandas
+from pipeline import api
+for line in sys.stdin:
+    if not (child := os.fork()):
+        left = [int(line)]
+        def counted(call):
+            def wrapper(*args, **options):
+                left[0] -= 1
+                if left[0] < 0:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return call(*args, **options)
+            return wrapper
+        for name in ("fsync", "replace", "unlink", "rmdir"):
+            setattr(os, name, counted(getattr(os, name)))
+        api.ingest(*sys.argv[1:])
+        os._exit(0)
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+"""
+
+
+def version(project, word, splits):
+    body = "".join(f"{word},{split}\n" for split in splits)
+    project.add({"m.csv": f"{word},split\n{body}"}, columns=columns(word, "split"))
+    return [[word, split] for split in splits]
+
+
+def published(project):
+    return pipeline.read("set", project.out).values.tolist()
+
+
+def test_a_kill_at_any_step_leaves_one_whole_version_and_the_next_run_heals(project):
+    command = [sys.executable, "-c", KILLER, project.schema, project.root, project.out]
+    seen = set()
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as killer:
+        for step, reads_first in itertools.product(range(100), (True, False)):
+            old = version(project, "old", "abc")
+            project.ingest()
+            new = version(project, "new", "bcd")
+            print(step, file=killer.stdin, flush=True)
+            if (status := int(killer.stdout.readline())) == 0:
+                break
+            assert status == -signal.SIGKILL
+            assert all(pq.read_table(path).num_rows <= 1 for path in project.out.glob("set/**/*.parquet"))
+            if reads_first:
+                assert published(project) in (old, new)
+                seen.add(published(project)[0][0])
+            assert project.rows() == new
+            assert not list(project.out.rglob("*.tmp")) and len(list(project.out.glob("set/_*/*"))) == 4
+    assert seen == {"old", "new"} and 15 < step < 99
+
+
+def test_two_writers_race_while_a_reader_sees_only_whole_versions(project):
+    write(project.root, {"m.csv": "a,b,split\n" + "".join(f"a,b,s{n % 8}\n" for n in range(4_000))})
+    script = "import sys, pipeline\nfor _ in range(15): pipeline.ingest(*sys.argv[1:], force=True)"
+    writers = []
+    for name in "ab":
+        project.add(index_file="m.csv", columns=columns(name, "split")).ingest()
+        schema = project.schema.rename(project.home / f"{name}.yaml")
+        writers.append(subprocess.Popen([sys.executable, "-c", script, schema, project.root, project.out]))
+    while any(writer.poll() is None for writer in writers):
+        frame = pipeline.read("set", project.out)
+        assert len(frame) == 4_000 and set(frame.iloc[:, 0]) == {frame.columns[0]}
+    assert [writer.returncode for writer in writers] == [0, 0]
+
+
+def test_a_source_that_changes_during_a_run_is_not_up_to_date(project):
+    project.add({"m.csv": "text\n" + "some words\n" * 2_000_000}, columns=columns("text"))
+
+    def append_once_staging_has_begun():
+        while not list(project.out.glob(".work/set/staging/*")) and not project.versions():
+            pass
+        with open(project.root / "m.csv", "a") as index:
+            index.write("late\n")
+
+    (editor := threading.Thread(target=append_once_staging_has_begun)).start()
+    try:
+        project.ingest()
+    except pipeline.CatalogError as error:
+        assert "changed during the run" in str(error)
+    editor.join()
+    report = project.ingest()
+    assert (report.status, report.rows) == ("published", 2_000_001)
+
+
+def capped(project, limit):
+    """Runs `catalog ingest` under a `ulimit`, with 30 s to do it in."""
+    env = project.env | {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "1"}
+    done = subprocess.run(
+        ["bash", "-c", f'ulimit {limit} && exec "$@"', "-", *CATALOG, "ingest"],
+        env=env,
+        capture_output=True,
+        text=True,
+        timeout=30,
+    )
+    assert "Traceback" not in done.stderr and "Exception" not in done.stderr, done.stderr
+    return done
+
+
+def test_a_full_disk_keeps_what_was_published(project):
+    old = version(project, "old", "a")
+    project.ingest()
+    write(project.root, {"m.csv": "old,split\n" + "".join(f"{os.urandom(50).hex()},a\n" for _ in range(20_000))})
+    assert "Free some disk space" in capped(project, "-f 200").stderr
+    assert published(project) == old and not list(project.out.rglob("*.tmp"))
+
+
+def test_the_source_is_only_read(project):
+    project.add_examples()
+    paths = [project.data, *project.data.rglob("*")]
+    for path in paths:
+        path.chmod(0o555)
+    before = [path.stat().st_ctime_ns for path in paths]
+    project.run("ingest")
+    project.run("audit")
+    assert [path.stat().st_ctime_ns for path in paths] == before
+
+
+ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
+LIMITS = {
+    "large schema": ("../../schemas/set.yaml", lambda: "#" * 2**21, "limit of 1 MB"),
+    "aliases": ("../../schemas/set.yaml", lambda: ALIASES, "runaway aliases"),
+    "deep schema": ("../../schemas/set.yaml", lambda: "- " * 400_000, "nested deeper"),
+    "long row": ("m.csv", lambda: "a\nx\n" + "x" * 17 * 2**20 + "\ny\n", "line 3: a row is over the limit of 16 MB"),
+    "open quote": ("m.csv", lambda: 'a\n"' + "words words\n" * 2**22, "line 2: a quote opens"),
+    "wide row": ("m.csv", lambda: "a," * 2**20, "limit of 20,000 cells"),
+    "large sidecar": ("m.json", lambda: " " * 65 * 2**20, "limit of 64 MB"),
+    "deep JSON": ("m.json", lambda: '{"a":' * 65 + "1" + "}" * 65, "limit of 64"),
+    "very deep JSON": ("m.jsonl", lambda: "[" * 500_000, "limit of 64"),
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
+@pytest.mark.parametrize("case", LIMITS)
+def test_each_limit_is_refused_by_name_within_700_mb(project, case):
+    name, content, words = LIMITS[case]
+    project.add({"m.csv": ""}, index_file=name.rpartition("/")[2])
+    write(project.root, {name: content()})
+    done = capped(project, "-d 700000")
+    assert done.returncode == 1 and words in done.stderr

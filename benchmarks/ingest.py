@@ -11,7 +11,10 @@ from benchmarks.harness import CATALOG, cells, heading, median_seconds, process,
 
 ROWS = {"common-voice": 300_000, "index": 100_000, "pipe": 100_000, "template": 100_000, "exact": 2_000}
 ROWS |= {"contains": 2_000, "file-content": 30_000, "text-sidecars": 50_000, "json-sidecars": 4_000, "glob": 100_000}
-_REFERENCE = "import sys, pathlib, benchmarks.harness as h; h.reference_load(*map(pathlib.Path, sys.argv[1:3])).to_parquet(sys.argv[3])"
+_REFERENCE = """
+import pathlib, sys, benchmarks.harness
+benchmarks.harness.reference_load(*map(pathlib.Path, sys.argv[1:3])).to_parquet(sys.argv[3])
+"""
 
 
 def seconds_to_ingest(bench, schema, root, repeats=7):

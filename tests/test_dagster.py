@@ -152,6 +152,9 @@ def test_the_schedule_skips_datasets_with_no_data(project, dagster):
     context = dg.build_schedule_context(dagster.instance, repository_def=definitions.get_repository_def())
     assert not definitions.resolve_schedule_def("reingest").evaluate_tick(context).run_requests
     assert [dagster.tick(sensor.name) for sensor in definitions.sensors] == [{}] * 4
+    write(project.data, {"idle3/m.csv": "", "idle7/m.csv": ""})
+    requests = definitions.resolve_schedule_def("reingest").evaluate_tick(context).run_requests
+    assert [request.asset_selection[0].path[1] for request in requests] == ["idle3", "idle7"]
 
 
 def test_new_data_runs_once_it_is_quiet_and_a_failure_waits_for_a_change(project, dagster, monkeypatch):

@@ -84,7 +84,7 @@ def test_materialize_in_the_browser(live):
         page.goto(f"{home}/assets/datasets/example-index")
         page.get_by_role("button", name="Materialize…").click()
         page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
-        page.get_by_test_id("launch-button").click()
+        page.get_by_role("button", name="Launch backfill").click()
         wait_for(lambda: page.wait_for_timeout(200) or live.versions("example-index") != before)
         page.goto(f"{home}/assets/datasets/example-index?view=partitions&partition=train")
         expect(page.get_by_role("cell", name="0099", exact=True)).to_be_visible(timeout=60_000)

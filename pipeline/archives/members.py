@@ -18,7 +18,7 @@ from isal import igzip, isal_zlib
 from pipeline.threads import ahead
 
 CHUNK_BYTES = 1 << 20
-DAMAGE = (
+DAMAGE: tuple[Any, ...] = (
     tarfile.TarError,
     zipfile.BadZipFile,
     EOFError,

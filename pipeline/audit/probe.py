@@ -38,9 +38,11 @@ def _from_header(path: str) -> Clip | None:
             return None  # It would find MP3 frames in any noise.
         tag = TinyTag.get(path, file, tags=False)
         if tag.duration and tag.samplerate and tag.channels:
-            claimed_bytes = tag.duration * (tag.bitrate or 0) * 125
-            if magic == b"RIFF" and claimed_bytes > tag.filesize + 2**30:
-                return None  # A WAV that was written to a pipe claims the greatest length there is.
+            lacking = tag.duration * (tag.bitrate or 0) * 125 - tag.filesize if magic == b"RIFF" else 0
+            if lacking > 2**30 - 2**20 or (lacking > 0 and (tag.bitdepth or 0) < 8):
+                return None  # Written to a pipe, with the greatest length there is; or compressed.
+            if lacking > 0:
+                return Clip(error=f"truncated: shorter than the {tag.duration:.2f} s in its header")
             return Clip(tag.duration, tag.samplerate, tag.channels)
     return None
 

@@ -43,7 +43,7 @@ class Roles:
 
 
 def with_clips(rows: pa.Table, clips: pa.Table) -> pa.Table:
-    """Adds to `Roles.select`'s rows what was measured of their clips, their own length, and what makes them unusable."""
+    """Adds to `Roles.select`'s rows their clips' measures, their own length, and what makes them unusable."""
     index = pc.index_in(rows["path"], clips["path"])
     seconds = clips["seconds"].take(index)
     start, end = rows["start"].fill_null(0.0), pc.coalesce(rows["end"], seconds)

@@ -25,7 +25,8 @@ def _is_language(cell: str) -> bool:
     """Mostly letters, and no key or file name."""
     letters = sum(unicodedata.category(letter)[0] in "LM" for letter in cell[:200])
     is_key = " " not in cell and cell.isascii() and bool(re.search(r"[\d_/]|\.\w", cell))
-    return letters >= 0.4 * len(cell[:200]) and not is_key and suffix_of(cell) not in (*AUDIO, ".txt")
+    is_json = cell.startswith(("[{", '["'))
+    return letters >= 0.4 * len(cell[:200]) and not is_key and not is_json and suffix_of(cell) not in (*AUDIO, ".txt")
 
 
 def text_score(name: FieldName, cells: list[str | None]) -> float:

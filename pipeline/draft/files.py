@@ -50,10 +50,10 @@ def json_sidecar_drafts(survey: Survey) -> list[Draft]:
     for path, text in zip(paths, survey.tree.read_texts(paths, "utf-8"), strict=True):
         with suppress(ValueError):
             documents[path] = parse_json(text) if isinstance(text, str) else None
-    items = [
+    found = [
         item for document in documents.values() for item in (document if isinstance(document, list) else [document])
     ]
-    items = [flatten(item) for item in spread(items, SAMPLE_ROWS) if isinstance(item, dict)]
+    items = [flatten(item) for item in spread(found, SAMPLE_ROWS) if isinstance(item, dict)]
     if not items or not survey.clips:
         return []
     lists = {key for item in items for key, value in item.items() if isinstance(value, list)}

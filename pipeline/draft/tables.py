@@ -16,9 +16,9 @@ from pipeline.errors import CatalogError
 from pipeline.schema import load_schema
 from pipeline.sources.blocks import HEAD_BYTES, TextFile
 from pipeline.sources.delimited import HEADER_LINES
-from pipeline.sources.separators import SEPARATOR_OF, SEPARATORS
 from pipeline.sources.globbed import stem_of
 from pipeline.sources.records import Dialect
+from pipeline.sources.separators import SEPARATOR_OF, SEPARATORS
 from pipeline.sources.strategies import table_source
 from pipeline.text import listed
 
@@ -37,12 +37,14 @@ class Table:
 
 def read_tables(survey: Survey, notes: list[str]) -> list[Table]:
     """Each file that reads as a table. `notes` gains why others did not."""
-    clip_stems = {stem_of(name) for names in survey.audio.values() for name in names[:_MAX_FILES]}
+    clip_stems = {name.partition(".")[0] for names in survey.audio.values() for name in names[:_MAX_FILES]}
     tables = []
     for suffix in _SUFFIXES:
         paths = survey.others[suffix]
         if suffix in (".txt", ".json"):  # Mostly sidecars.
-            paths = [path for path in paths[:_MAX_FILES] if stem_of(path.rpartition("/")[2]) not in clip_stems][:10]
+            paths = [
+                path for path in paths[:_MAX_FILES] if posixpath.basename(path).partition(".")[0] not in clip_stems
+            ][:10]
         for path in paths[:_MAX_FILES]:
             try:
                 if table := _read_table(survey, path):

@@ -40,7 +40,8 @@ def write_huggingface(rows: Rows, folder: Path, split: str) -> None:
 
 def _row_groups(rows: Rows) -> Iterator[pa.Table]:
     audio: list[dict[str, bytes | str]] = []
-    parts, size = [], 0
+    parts: list[pa.Table] = []
+    size = 0
     for table, utterances in rows.slices():
         start = 0
         for stop, row in enumerate(utterances, 1):

@@ -34,7 +34,7 @@ class _Piece:
         self._unshift = _powers(pow(_BASE, -1, 2**64), bits)[: len(data)] * np.uint64(_BASE)
 
     def windows(self, length: int) -> Words:
-        hashes = self._sums[length:] - self._sums[:-length]
+        hashes: Words = self._sums[length:] - self._sums[:-length]
         return hashes * self._unshift[: len(hashes)]
 
     def whole_texts(self) -> tuple[Words, Ints]:

@@ -14,7 +14,7 @@ from pipeline.sources.tree import Tree
 from pipeline.stamps import digest, stamp
 from pipeline.store.dataset import Dataset
 
-QUIET_SECONDS = 10
+QUIET_SECONDS = 8
 LOOK_PAUSE_FACTOR = 10  # A tree that takes a second to look at is looked at every ten.
 _TICK_BUDGET_SECONDS = 20
 # In a larger folder, which holds clips, only their coming and going is watched.
@@ -35,8 +35,14 @@ def new_data_sensor(loaded: Loaded) -> dg.SensorDefinition:
                 continue
             changed_at = 0.0 if entry.error else _last_change(source, settings.out)
             state = digest(entry.version, changed_at)[:12]
-            watched[entry.id] = last | {"state": state, "next_look": now + LOOK_PAUSE_FACTOR * (time.time() - now)}
-            if state == last.get("state") != last.get("tried") and abs(now - changed_at) >= QUIET_SECONDS:
+            since = last["since"] if state == last.get("state") else now
+            watched[entry.id] = last | {
+                "state": state,
+                "since": since,
+                "next_look": now + LOOK_PAUSE_FACTOR * (time.time() - now),
+            }
+            # The wait also lets the commit sensor go first where a schema and its data are both new.
+            if state != last.get("tried") and now - since > QUIET_SECONDS:
                 watched[entry.id]["tried"] = state
                 if not _has_run_since(context.instance, entry, max(changed_at, stamp(entry.file)[2] / 1e9)):
                     due.append(entry)

@@ -16,7 +16,7 @@ def dataset_asset(entry: Entry, resources: Mapping[str, dg.ResourceDefinition]) 
     key, tag = keys.dataset_key(entry.id), {ops.DATASET_TAG: entry.id}
     partitions = None if entry.error else _partitions(entry.schema)
     checks = [
-        dg.AssetCheckSpec(name, asset=key, description=text, partitions_def=partitions) for name, text in CHECKS.items()
+        keys.CheckSpec(name, asset=key, description=text, partitions_def=partitions) for name, text in CHECKS.items()
     ]
     outputs = ["result", *(check.get_python_identifier() for check in checks)]
 
@@ -31,7 +31,7 @@ def dataset_asset(entry: Entry, resources: Mapping[str, dg.ResourceDefinition]) 
         ingest,
         keys_by_output_name={"result": key},
         partitions_def=partitions,
-        backfill_policy=partitions and dg.BackfillPolicy.single_run(),
+        backfill_policy=None if entry.error else dg.BackfillPolicy.single_run(),
         check_specs=checks,
         resource_defs=resources,
         group_name="invalid" if entry.error else keys.identifier((entry.schema.task or "other").lower()),

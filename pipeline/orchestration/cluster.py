@@ -28,6 +28,7 @@ class WatchfulLauncher(CeleryRunLauncher):
 app = make_app({"broker": os.environ.get("CATALOG_REDIS_URL"), "backend": os.environ.get("CATALOG_REDIS_URL")})
 app.conf.update(
     task_track_started=True,
+    result_extended=True,  # Records which worker did a run.
     result_expires=30 * 24 * 3600,
     # A run that waits inside a busy worker would be lost with it.
     worker_disable_prefetch=True,

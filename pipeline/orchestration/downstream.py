@@ -31,9 +31,7 @@ def audit_asset(entry: Entry, settings: Settings) -> dg.AssetsDefinition:
     @dg.multi_asset(
         name=f"audits__{keys.identifier(entry.id)}",
         specs=[dg.AssetSpec(key, deps=[keys.dataset_key(entry.id)], group_name="audits", description=about)],
-        check_specs=[
-            dg.AssetCheckSpec(name, asset=key, description=f"Finds: {text}.") for name, text in CHECKS.items()
-        ],
+        check_specs=[keys.CheckSpec(name, asset=key, description=f"Finds: {text}.") for name, text in CHECKS.items()],
         config_schema={"decode": dg.Field(bool, False, description="Also decode each clip, to find truncated files.")},
     )
     def audit(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:

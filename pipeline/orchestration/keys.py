@@ -25,6 +25,12 @@ def identifier(text: str) -> str:
     return plain if plain == text else f"{plain}_{digest(text)[:6]}"
 
 
+class CheckSpec(dg.AssetCheckSpec):
+    def get_python_identifier(self) -> str:
+        """Dagster's own name for the check's output is invalid where the dataset's id is not ASCII."""
+        return f"check_{self.name}"
+
+
 def has_dynamic_partitions(schema: Schema) -> bool:
     """Whether only the data can tell: the table may have a `split` column, and no splits are declared."""
     if schema.declared_partitions:

@@ -37,8 +37,10 @@ class Loaded:
     def has_data(self, entry: Entry) -> bool:
         return find_data(self.settings.data, entry.id) is not None
 
-    def requests(self, entries: Iterable[Entry], commit: str | None = None) -> Iterator[dg.RunRequest]:
-        """One run a dataset, of all its partitions."""
+    def requests(
+        self, entries: Iterable[Entry], commit: str | None = None, keyed: bool = False
+    ) -> Iterator[dg.RunRequest]:
+        """One run a dataset, of all its partitions. A schedule needs keys; with them a sensor would run once only."""
         entries = list(entries)
         commits = git.commits(schemas_folder(self.settings)) if entries and not commit else {}
         for entry in entries:
@@ -51,7 +53,7 @@ class Loaded:
                     "dagster/asset_partition_range_start": stems[0],
                     "dagster/asset_partition_range_end": stems[-1],
                 }
-            yield dg.RunRequest(asset_selection=[keys.dataset_key(entry.id)], tags=tags)
+            yield dg.RunRequest(entry.id if keyed else None, asset_selection=[keys.dataset_key(entry.id)], tags=tags)
 
 
 def _shape(entry: Entry) -> object:
@@ -79,7 +81,7 @@ def reingest_schedule(loaded: Loaded) -> dg.ScheduleDefinition:
         description="Ingests every dataset that has data. Only what changed is rewritten.",
     )
     def reingest() -> list[dg.RunRequest] | dg.SkipReason:
-        requests = list(loaded.requests(filter(loaded.has_data, loaded.entries())))
+        requests = list(loaded.requests(filter(loaded.has_data, loaded.entries()), keyed=True))
         return requests or dg.SkipReason("No dataset has data.")
 
     return reingest

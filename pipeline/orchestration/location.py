@@ -1,6 +1,5 @@
 """Puts the assets, sensors and schedule together. Reads the schemas, and no corpus."""
 
-import logging
 import warnings
 
 import dagster as dg
@@ -29,13 +28,4 @@ def build_definitions(settings: Settings) -> dg.Definitions:
         schedules=[reingest_schedule(loaded)],
         # The ops of a run share its lock and its folder listings, and a process each would cost seconds.
         executor=dg.in_process_executor,
-        loggers={"console": _console},
-    )
-
-
-@dg.logger({"log_level": dg.Field(str, "WARNING")})
-def _console(context: dg.InitLoggerContext) -> logging.Logger:
-    """Keeps the terminal for what needs attention. The UI has every event."""
-    return dg.colored_console_logger.logger_fn(
-        dg.build_init_logger_context(context.logger_config | {"name": "dagster"})
     )

@@ -1,6 +1,6 @@
 """The five ops that every dataset's asset is made of. Each delegates to a stage and reports on it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import dagster as dg
@@ -16,7 +16,7 @@ DATASET_TAG = "dataset_id"
 _OPTIONAL = dg.Out(dg.Nothing, is_required=False)
 
 
-def _stage(order: int, out: Any = None) -> Any:
+def _stage(order: int, out: Any = None) -> Callable[[Callable[..., Any]], dg.OpDefinition]:
     """Later stages go first, so that a run of many datasets finishes one, and frees it, before it starts the next."""
     return dg.op(
         ins={"after": dg.In(dg.Nothing)} if order else {},
@@ -70,7 +70,7 @@ def check_contracts(context: dg.OpExecutionContext) -> Iterator[Any]:
         try:
             runs.advance(dataset_id, 3, asked)
         except BreachError as breach:
-            for partition in asked or [None]:
+            for partition in [*asked] or [None]:
                 yield metadata.breach_evaluation(dataset_key(dataset_id), breach, partition)
             raise
     yield dg.Output(None)

@@ -52,10 +52,12 @@ def _configure(home: Path) -> None:
         "max_concurrent_runs": slots,
         "tag_concurrency_limits": [{"key": BACKGROUND_TAG, "limit": slots // 2}],
         "dequeue_interval_seconds": 1,
+        "dequeue_use_threads": True,
     }
     instance_config = {
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
+        "python_logs": {"python_log_level": "INFO"},
         "run_queue": queue,
         "run_retries": {"enabled": True, "max_retries": 2, "retry_on_asset_or_op_failure": False},
         "sensors": {"use_threads": True, "num_workers": 4},

@@ -47,7 +47,7 @@ class Quotes:
         run_ends = at[np.diff(at, append=-2) != 1] + 1
         odd = (run_ends - run_starts) % 2 == 1
         begins_cell = ends_cell[data[_skip(data, run_starts - 1, dialect.padding, -1)]]
-        # An odd run of quotes opens or closes at a cell's start, and elsewhere can only close. An even run does neither.
+        # An odd run of quotes opens or closes at a cell's start, and elsewhere only closes. An even run does neither.
         flips = np.cumsum(odd & begins_cell)
         inside_after = (flips - np.maximum.accumulate(np.where(odd & ~begins_cell, flips, 0))) % 2 == 1
         inside_before = np.concatenate(([False], inside_after[:-1]))
@@ -155,7 +155,7 @@ class Records:
         offsets[1::2], offsets[2::2] = starts, ends
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data)]
         spans = pa.Array.from_buffers(pa.binary(), 2 * len(cells), buffers)
-        taken = pc.take(spans, np.arange(1, len(spans), 2, np.int32), boundscheck=False)
+        taken = pc.take(spans, np.arange(1, len(spans), 2, dtype=np.int32), boundscheck=False)
         validity = None if present.all() else pa.py_buffer(np.packbits(present, bitorder="little"))
         values = pa.Array.from_buffers(pa.binary(), len(cells), [validity, *taken.buffers()[1:]])
         if self.quotes and self.quotes.doubled and (quoted := self._quoted[cells]).any():

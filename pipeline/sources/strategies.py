@@ -9,9 +9,9 @@ from pipeline.sources.base import MissingSplit, Source
 from pipeline.sources.delimited import Delimited
 from pipeline.sources.globbed import Files, stem_of
 from pipeline.sources.json_sources import JsonIndex, JsonLines, JsonSidecars
+from pipeline.sources.names import fold
 from pipeline.sources.patterns import Pattern, locate, shallowest
 from pipeline.sources.sidecars import TextSidecars
-from pipeline.sources.names import fold
 from pipeline.sources.tree import Tree
 from pipeline.text import listed, quoted
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-import pipeline
 from pipeline.sources.base import Source
 from pipeline.stamps import Stamp, digest, digest_stamps, stamp
 from pipeline.store.dataset import Dataset
@@ -18,7 +17,7 @@ _ENGINE = ("schema/*.py", "sources/*.py", "mapping/*.py", "store/*.py", "problem
 
 @cache
 def _engine() -> str:
-    package = Path(pipeline.__file__).parent
+    package = Path(__file__).parents[1]
     code = b"".join(path.read_bytes() for pattern in _ENGINE for path in sorted(package.glob(pattern)))
     return hashlib.sha256(code).hexdigest()
 

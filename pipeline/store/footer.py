@@ -88,5 +88,6 @@ def read_footer(path: Path) -> Footer | None:
     if fields["format_version"] > FORMAT_VERSION:
         fault = f"expected format version {FORMAT_VERSION}, found {fields['format_version']}"
         raise CatalogError(path, fault, "Upgrade dataset-catalog.")
-    counts = {key: Counter(value) if isinstance(value, dict) else value for key, value in fields["counts"].items()}
-    return Footer(**fields | {"counts": Counts(**counts)})
+    counts = fields.pop("counts")
+    tallies = Counter(counts["problems"]), Counter(counts["faults_by_column"])
+    return Footer(**fields, counts=Counts(counts["rows"], counts["left_out"], *tallies))

@@ -17,7 +17,6 @@ from pipeline.store.files import sync
 from pipeline.store.footer import FOOTER_KEY, Counts, Footer
 from pipeline.store.names import MAX_SPLITS, UNSPLIT
 
-
 _SAMPLE_BYTES = 32 << 10
 
 

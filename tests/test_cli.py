@@ -1,11 +1,12 @@
 import os
 import pty
+import socket
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import CATALOG, columns, speech, write
+from tests.support import CATALOG, columns, free_port, speech, write
 
 
 def statuses(project):
@@ -34,6 +35,12 @@ def test_one_failure_stops_no_other_and_no_data_fails_only_by_name(project):
 @pytest.mark.parametrize("arguments", [["--root", "x"], ["a", "--schema", "x"], ["--max-unresolved", "50"]])
 def test_a_wrong_call_exits_with_2(project, arguments):
     assert "Error" in project.run("ingest", *arguments, status=2).stderr
+
+
+def test_dev_refuses_a_wrong_schedule_and_a_busy_port(project):
+    assert "five cron fields" in project.run("dev", "--port", free_port(), status=1, CATALOG_CRON="daily").stderr
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "--port" in project.run("dev", "--port", taken.getsockname()[1], status=1).stderr
 
 
 def test_validate(project):

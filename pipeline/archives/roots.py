@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from pipeline.errors import CatalogError, disk_errors
 from pipeline.schema import Schema
-from pipeline.sources.patterns import locate
+from pipeline.sources.patterns import is_text, locate
 from pipeline.sources.tree import Tree
 from pipeline.stamps import digest, stamp
 from pipeline.text import quoted
@@ -65,6 +65,8 @@ class Roots:
 
     def folder(self, source: Path) -> Path:
         """The folder itself, or the archive's content."""
+        if not is_text(str(source.resolve())):
+            raise CatalogError(source, "the path is not UTF-8", "Rename it.")
         if source.is_dir():
             return source.resolve()
         if not source.is_file():

@@ -60,6 +60,8 @@ def status(settings: Settings, as_json: bool) -> None:
     """Show what is published, stale or without data."""
     from pipeline.overview import overview
 
+    if settings.schema_repo:
+        ready_schemas(settings)
     lines = overview(settings)
     if as_json:
         print_json(lines)

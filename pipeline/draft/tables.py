@@ -142,6 +142,8 @@ def table_drafts(survey: Survey, tables: list[Table]) -> list[Draft]:
             draft.clips = round(sum(table.rows for table in group) * (audio.share if audio else 1))
             if group[0].keys.get("encoding") == "cp1252":
                 draft.doubts.append("the index is not UTF-8, and cp1252 is a guess: check its accented letters")
+            if "splits" in layout and not any("train" in name.lower() for name in layout["splits"]):
+                draft.doubts.append("files with the same columns are taken for splits; they may be copies")
             others = [table.path for table in tables if table not in group and is_prose(table)]
             draft.doubts += [f"these files hold text and are not used: {listed(others, 5)}"] * bool(others)
             drafts.append(draft)

@@ -12,6 +12,7 @@ from pipeline.problems import Fault, Kind
 
 NUMBER_TYPES = {"int": pa.int64(), "float": pa.float64()}
 _MISSING = {"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none"}
+_TO_ASCII = {0x2212: "-"} | {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}  # Minus, and full-width forms.
 _SPELLED_OUT = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,4})?|inf|infinity)")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*(?P<fraction>(?!\1)[.,]\d*)?")
 
@@ -38,17 +39,19 @@ def parse_numbers(cells: pa.Array, dtype: str, decimal: str | None) -> tuple[pa.
 
 
 def _parse(cell: str, dtype: str, decimal: str | None) -> int | float | Fault | None:
-    text = cell.strip().lower().replace("\u2212", "-")
+    text = cell.strip().translate(_TO_ASCII).lower()
     if text in _MISSING:
         return None
     if len(text) > 400:
         return Fault(Kind.BAD_NUMBER, "too long for a number")
     if (grouped := _GROUPED.fullmatch(text)) and grouped[1] != decimal:
-        could_be_fraction = not decimal and not grouped["fraction"] and text.count(grouped[1]) == 1
-        if could_be_fraction and grouped[1] == ",":
-            return Fault(Kind.BAD_NUMBER, "the comma may mark decimals or thousands; declare `decimal`")
-        if not (could_be_fraction and grouped[1] == "."):
+        could_be_fraction = (
+            not decimal and not grouped["fraction"] and text.count(grouped[1]) == 1 and grouped[1] in ".,"
+        )
+        if not could_be_fraction:
             text = text.replace(grouped[1], "")
+        elif grouped[1] == "," or dtype == "int":  # 1.000 may be a thousand too.
+            return Fault(Kind.BAD_NUMBER, f"'{grouped[1]}' may mark decimals or thousands; declare `decimal`")
     if decimal and ".,".replace(decimal, "") in text:
         return Fault(Kind.BAD_NUMBER, f"expected the decimal mark '{decimal}'")
     text = text.replace(",", ".")

@@ -92,8 +92,11 @@ def _evaluations(run: Run, stem: str) -> Iterator[dg.AssetCheckEvaluation]:
         yield dg.AssetCheckEvaluation(key, check, not count, shown, severity=warn, description=text, partition=stem)
 
 
-def breach_evaluation(key: dg.AssetKey, breach: BreachError, partition: str | None) -> dg.AssetCheckEvaluation:
-    return dg.AssetCheckEvaluation(key, breach.check, False, description=code(breach, 2000), partition=partition)
+def breach_evaluations(
+    key: dg.AssetKey, breach: BreachError, stems: Sequence[str | None]
+) -> Iterator[dg.AssetCheckEvaluation]:
+    for stem in stems or [None]:
+        yield dg.AssetCheckEvaluation(key, breach.check, False, description=code(breach, 2000), partition=stem)
 
 
 def _examples(run: Run, stem: str, kinds: Sequence[str]) -> dg.TableMetadataValue:

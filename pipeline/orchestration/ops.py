@@ -70,8 +70,7 @@ def check_contracts(context: dg.OpExecutionContext) -> Iterator[Any]:
         try:
             runs.advance(dataset_id, 3, asked)
         except BreachError as breach:
-            for partition in [*asked] or [None]:
-                yield metadata.breach_evaluation(dataset_key(dataset_id), breach, partition)
+            yield from metadata.breach_evaluations(dataset_key(dataset_id), breach, asked)
             raise
     yield dg.Output(None)
 

@@ -15,8 +15,9 @@ import yaml
 from filelock import FileLock, Timeout
 
 from pipeline.errors import CatalogError
-from pipeline.orchestration.launching import BACKGROUND_TAG
+from pipeline.orchestration.launching import BACKGROUND_TAG, Loaded, reingest_schedule
 from pipeline.settings import Settings, cores
+from pipeline.text import quoted
 
 HOST = "127.0.0.1"
 _HEADING = "# Written by `catalog dev` at each start. Delete this line to keep your own edits.\n"
@@ -29,6 +30,11 @@ def serve(settings: Settings, port: int, say: Callable[[str], None]) -> None:
         socket.create_server((HOST, port)).close()
     except OSError as error:
         raise CatalogError(f"port {port}", os.strerror(error.errno or 0), "Choose another with --port.") from None
+    try:
+        reingest_schedule(Loaded(settings, []))
+    except dg.DagsterInvalidDefinitionError:
+        fault = f"expected five cron fields, found {quoted(settings.cron)}"
+        raise CatalogError("CATALOG_CRON", fault, f"The default is {quoted(Settings.cron)}.") from None
     home = Path(os.environ.get("DAGSTER_HOME") or settings.out / ".dagster").expanduser().absolute()
     try:
         with FileLock(home / "catalog-dev.lock", timeout=0):

@@ -30,7 +30,9 @@ def parse_document(content: bytes, file: str) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         fault = f"not valid YAML: {error.problem} {error.context or ''}".strip()
-        remedy = "Indent with spaces, and put single quotes around a value that holds * | : # or \\."
+        lines = content.decode(errors="replace").splitlines()[mark.line :] if mark else []
+        fault += f", at {quoted(lines[0])}" if lines else ""
+        remedy = "Use plain spaces, not tabs or no-break spaces, and put quotes around a value that holds * | : or #."
         raise CatalogError(file, fault, remedy, mark.line + 1 if mark else None) from error
     except yaml.YAMLError as error:
         raise CatalogError(file, "the schema is not UTF-8 text", "Save it with the UTF-8 encoding.") from error

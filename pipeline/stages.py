@@ -27,7 +27,7 @@ from pipeline.store.reading import iter_problems
 from pipeline.store.staging import SourceWriter, Staged, TooManySplitsError
 from pipeline.threads import ahead
 
-_SOURCES_AT_ONCE = 4
+_SOURCES_AT_ONCE = 3
 
 
 @dataclass

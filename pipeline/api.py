@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from pipeline import contracts, stages
-from pipeline.archives.roots import Roots
+from pipeline.archives.roots import Roots, real_source
 from pipeline.errors import DataLoadWarning, SchemaValidationWarning, TaskValidationWarning, disk_errors
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
@@ -34,7 +34,7 @@ def load(
 ) -> "pd.DataFrame":
     """The dataset as one table in source order, under the same checks as `ingest`. Writes no catalog."""
     parsed, source = _schema(schema), _path(root)
-    roots = Roots(cache_folder() / digest(source.resolve())[:16] / parsed.dataset_id, lambda message: None)
+    roots = Roots(cache_folder() / digest(real_source(source))[:16] / parsed.dataset_id, lambda message: None)
     tables, found, counts = [], [problem_table()], Counts()
     with disk_errors(source):
         sources = find_sources(parsed, roots.tree(parsed, source))
@@ -43,7 +43,6 @@ def load(
             tables.append(table)
             counts.add(len(table), problems)
             found.append(problems)
-        roots.prune()
     reported = pa.concat_tables(found)
 
     def each_problem() -> Iterator[Problem]:
@@ -78,7 +77,7 @@ def read(dataset_id: str, out: PathLike | None = None, partition: str | None = N
         absent = set(parts[0].footer.partitions) - {part.footer.partition for part in parts}
         if absent and partition is None:
             warnings.warn(f"{dataset_id}: partition {listed(sorted(absent))} is not published", DataLoadWarning, 2)
-        return _frame([part.file.read() for part in parts])
+        return _frame([part.read() for part in parts])
 
 
 def _frame(tables: list[pa.Table]) -> "pd.DataFrame":

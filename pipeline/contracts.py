@@ -61,11 +61,13 @@ def check_paths(
 def check_shrinkage(schema: Schema, before: Mapping[str, Footer], after: Mapping[str, Footer]) -> None:
     """A source cut short must not replace a good table."""
     rows = {footer.partition: footer.counts.rows for footer in after.values()}
-    lost_in_all = sum(footer.counts.rows for footer in before.values()) - sum(rows.values())
+    earlier = {footer.partition: footer.counts.rows for footer in before.values()}
+    in_new_partitions = sum(count for partition, count in rows.items() if partition not in earlier)
     for footer in before.values():
         had = footer.counts.rows
-        # The rows of a split value that is gone may be there under another.
-        lost = had - rows[footer.partition] if footer.partition in rows else lost_in_all
+        lost = had - rows.get(footer.partition, in_new_partitions)
+        if footer.partition not in rows and sum(rows.values()) >= sum(earlier.values()):
+            continue  # A split value is gone, and no row: they have another.
         if footer.schema_digest == schema.meaning and had and lost > had / 2:
             fault = (
                 f"partition {quoted(footer.partition)} would go from {had:,} rows to {rows.get(footer.partition, 0):,}"

@@ -101,7 +101,7 @@ class Remote:
             said = _CREDENTIALS.sub("", error.fault)
             for secret in re.findall("[^:]+", "".join(_CREDENTIALS.findall(url))):
                 said = said.replace(secret, "***").replace(unquote(secret), "***")
-            remedy = "Check the URL, the branch and the network. The schemas fetched last stay in use."
+            remedy = "Check the URL, the branch and the network."
             raise CatalogError("CATALOG_SCHEMA_REPO", f"could not fetch: {said}", remedy) from None
         if not self.folder.is_dir():
             raise CatalogError("CATALOG_SCHEMA_REPO", f"the repository has no folder {subfolder}", "Mend the setting.")

@@ -1,5 +1,6 @@
 """One table of all datasets and partitions: what `catalog status` shows and the `catalog` asset writes."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
@@ -50,10 +51,10 @@ def write_overview(out: Path, lines: list[Line]) -> None:
         pq.write_table(pa.Table.from_pylist(list(map(asdict, lines)), schema), draft)
 
 
-def overview(settings: Settings) -> list[Line]:
+def overview(settings: Settings, ids: Collection[str] = ()) -> list[Line]:
     entries, commits = scan(settings), git.commits(schemas_folder(settings))
     lines = []
-    for dataset_id in sorted({*entries, *published_ids(settings.out)}):
+    for dataset_id in sorted(ids or {*entries, *published_ids(settings.out)}):
         entry = entries.get(dataset_id)
         try:
             lines += _lines(settings, dataset_id, entry, commits.get(entry.file) if entry else None)

@@ -98,7 +98,9 @@ def select(entries: dict[str, Entry], ids: Sequence[str], where: Path) -> list[E
     """The named entries, or all. An unknown id becomes an entry with an error."""
 
     def unknown(name: str) -> Entry:
-        remedy = did_you_mean(name, entries) or "`catalog status` lists the datasets."
+        remedy = (
+            did_you_mean(Path(name).stem.lower(), entries) or "`catalog status` lists them; `catalog init` drafts one."
+        )
         return Entry(name, where, CatalogError(where, f"no schema has the dataset_id {quoted(name)}", remedy))
 
     return [entries.get(name) or unknown(name) for name in dict.fromkeys(ids or entries)]

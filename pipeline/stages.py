@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from pipeline import contracts
-from pipeline.archives.roots import ARCHIVE_SUFFIXES, Roots
+from pipeline.archives.roots import ARCHIVE_SUFFIXES, Roots, real_source
 from pipeline.errors import CatalogError, disk_errors
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import Plan, plan_columns
@@ -97,11 +97,12 @@ class Run:
 
     def discover(self) -> None:
         """Finds the sources, which of them changed, and the table's columns."""
-        out = self.dataset.out.resolve()
-        if self.source.resolve().is_relative_to(out / self.dataset.id) or self.source.resolve() == out:
-            raise CatalogError(
-                self.source, "the output would be written into the source", "Choose another output folder."
-            )
+        self.dataset.out.mkdir(parents=True, exist_ok=True)
+        out, given = self.dataset.out.resolve(), real_source(self.source)
+        # An output folder inside the root is skipped, but the links that lay inner archives over it would hide it.
+        is_around = out.is_relative_to(given) and (out == given or self.schema.extract_files)
+        if is_around or given.is_relative_to(out / self.dataset.id):
+            raise CatalogError(given, "the output would be written into the source", "Choose another output folder.")
         self._stack.enter_context(self.dataset.writing(self.options.progress))
         self.sources = find_sources(self.schema, self.roots.tree(self.schema, self.source, skip=out))
         self._before = before = self.dataset.footers()
@@ -148,7 +149,10 @@ class Run:
     def publish(self) -> Report:
         if self.staged:
             self.dataset.publish(self.staged, self.footers, self._before)
-        if all(footer.root == str(self.sources[0].tree.root) for footer in self.footers.values()):
+        is_source_ours = self.source.resolve().is_relative_to(self.dataset.unpacked.resolve())
+        if not is_source_ours and all(
+            footer.root == str(self.sources[0].tree.root) for footer in self.footers.values()
+        ):
             self.roots.prune()
         counts = total(footer.counts for footer in self.footers.values())
         return Report(

@@ -134,3 +134,28 @@ def test_real_common_voice_as_an_archive_through_dagster_and_the_cli(project, ba
     asset = build_definitions(project.settings).resolve_assets_def(["datasets", "cv22-tw"])
     assert dg.materialize([asset]).success and project.json("ingest", "--force")[0]["rows"] == 497
     assert all(Path(path).read_bytes() for path in pipeline.read("cv22-tw", project.out)["audio_path"])
+
+
+def test_an_unpacked_folder_given_as_the_root_is_not_deleted(project):
+    ((path, _),) = add(project, tar()).rows()
+    project.root = Path(path).parents[1]
+    assert project.ingest().rows == 1 and os.path.exists(path)
+
+
+def test_a_member_added_again_leaves_its_hard_link_alone(project):
+    add(
+        project,
+        tar(FILES | {"w/first": b"old"}, [("w/é.wav", tarfile.LNKTYPE, "w/first"), ("w/first", tarfile.REGTYPE, "")]),
+    )
+    assert Path(project.rows()[0][0]).read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("whole", [zipped(), gzip.compress(tar())], ids=["zip", "tar.gz"])
+def test_a_damaged_archive_raises_only_catalog_errors(project, whole):
+    refused = 0
+    for at in range(0, len(whole), 2):
+        try:
+            add(project, whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :]).ingest()
+        except pipeline.CatalogError:
+            refused += 1
+    assert refused > len(whole) / 8

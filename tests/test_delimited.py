@@ -13,6 +13,7 @@ CLEAN = 'id,text\n1,déjà vu\n2,"so, ""yes"""\n'
         (CLEAN.replace("\n", "\r\n"), {}),
         (CLEAN.replace("\n", "\r\r\n"), {}),
         (CLEAN.replace("\n", "\r"), {}),
+        (CLEAN.replace("\n", "\r", 2), {}),
         (CLEAN.rstrip(), {}),
         ("\ufeff" + CLEAN, {}),
         ("Spring takes,\n\nsep=,\n" + CLEAN, {}),
@@ -37,6 +38,8 @@ def test_however_it_was_saved(project, content, keys):
         ("m.tsv", '1\t"From here\n2\tto here"\n', ['"From here', 'to here"']),
         ("m.tsv", '1\t"a ""b"""\n2\t5" tape\n', ['"a ""b"""', '5" tape']),
         ("m.tsv", '1\t"a ""b"""\n2\t"c"\n', ['a "b"', "c"]),
+        ("m.tsv", '1\t"From\n2\tto"\n3\t""\n', ['"From', 'to"', '""']),
+        ("m.csv", '1,"a\rb\rc\rd\re\rf\rg"\n', ["a\rb\rc\rd\re\rf\rg"]),
         ("m.tsv", '1\t"a\tb"\n', ["a\tb"]),
         ("m.tsv", '1\t"a\n\nb"\n', ["a\n\nb"]),
         ("m.tsv", "1\ta\rb \n2\tnull\n", ["a\rb ", "null"]),
@@ -57,6 +60,8 @@ def test_quotes(project, name, body, texts):
         ("m.csv", "id\ttext\n1\ta\n", {"columns": {}}, '`separator: "\\t"`'),
         ("m.csv", "1|a, b\n2|c\n", BY_POSITION, '`separator: "|"`'),
         ("m.csv", "1|a, b\n2|c, d\n", BY_POSITION, '`separator: "|"`'),
+        ("m.csv", '1|So,"a\n2|No, b\n', BY_POSITION, '`separator: "|"`'),
+        ("m.xlsx", b"PK", {}, "spreadsheet"),
         ("m.txt", "id,text\n1,a\n", {}, "`separator`"),
         ("m.csv", "id,text,text\n1,a,b\n", {}, "positions 1 and 2"),
         ("m.csv", "id,words\n1,a\n", {}, "expected the column 'text', found 'id', 'words'"),
@@ -109,3 +114,23 @@ def test_lines_stay_right_across_blocks_of_multiline_cells(project):
     project.add({"m.csv": f"id,text\n{row * 12_000}stray\n{row}"}, columns=PAIR)
     assert project.rows() == [["1", text]] * 12_001
     assert project.problems() == [("malformed_row", "m.csv", 2 + 301 * 12_000)]
+
+
+def test_rows_above_the_header_are_reported(project):
+    assert len(project.add({"m.csv": "Title\n1,a\nid,text\n2,b\n"}, columns=PAIR).rows()) == 1
+    assert project.problems() == [("malformed_row", "m.csv", 2)]
+
+
+def test_one_short_row_does_not_make_literal_quotes_swallow_others(project):
+    project.add({"m.tsv": 'id\ttext\tn\n1\t"From\n2\tvia\tx\n3\tto"\tx\n4\tend\tx\n'}, columns=PAIR)
+    assert [text for _, text in project.rows()] == ['"From', "via", 'to"', "end"]
+
+
+def test_literal_quotes_further_apart_than_the_row_limit(project):
+    filler = f"1\t{'word ' * 200}\n" * 17_000
+    assert project.add({"m.tsv": f'id\ttext\n0\t"From\n{filler}2\tto"\n'}, columns=PAIR).ingest().rows == 17_002
+
+
+def test_a_declared_separator_is_believed_where_it_gives_the_columns(project):
+    assert project.add({"m.csv": "1,a; b\n2,c; d\n"}, format="csv", **BY_POSITION).rows()[0] == ["1", "a; b"]
+    assert project.add({"n.txt": "So, a\nNo, b\n"}, separator="\t", has_header=False).rows()[0] == ["So, a"]

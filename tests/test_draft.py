@@ -52,6 +52,13 @@ def table(header, row, encoding="utf-8"):
             "{who}/{who}-0{n}.mp3",
         ),
         ({f"{n}.json": {"caption": line, "lang": "en"} for n, line in enumerate(LINES)}, "{n}.wav"),
+        ({f"txt/p/c{n}.txt": line for n, line in enumerate(LINES)}, "wav/{who}/c{n}.wav"),
+        ({"m.tsv": table("file\tspeaker\tb\n", "c{n}.wav\tAnn Lee {who}\t{line}")}, "c{n}.wav"),
+        (
+            {f"{who}/t.tsv": f"c{n}\t{LINES[n]}\nc{n + 2}\t{LINES[n + 2]}" for n, who in enumerate("ab")},
+            "{who}/audio/by-{who}/c{n}.wav",
+        ),
+        ({"manifest.json": table("", '{{"audio_filepath": "w/{n}.wav", "text": "{line}"}}')}, "w/{n}.wav"),
         ({f"{n}.lab": line.encode("utf-16") for n, line in enumerate(LINES)}, "{n}.wav"),
         ({"m.json": [{"wav": f"c{n}", "text": line} for n, line in enumerate(LINES)]}, "c{n}.wav"),
     ],
@@ -75,6 +82,9 @@ def test_a_text_corpus(project):
 @pytest.mark.parametrize(
     "files",
     [
+        {"m.csv": "id,text\n1,So it goes\n2,And on\n3,To the end\n", "002.wav": "", "003.wav": "", "010.wav": ""},
+        {"19-198.trans.txt": "19-198-01 SO IT GOES\n19-198-02 AND ON\n", "19-198-01.flac": "", "19-198-02.flac": ""},
+        {"takes.xlsx": b"PK", "a.wav": ""},
         {"notes.txt": "Nothing here.", "a.bin": b"\xff\0"},
         {"m.tsv": table("file\ttext\n", "{n}.wav\t{line}")},
         {"m.tsv": table("file\ttext\n", "x{n}\t{line}"), "unrelated.wav": ""},

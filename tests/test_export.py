@@ -86,3 +86,8 @@ def test_an_export_replaces_only_what_an_export_wrote(project, export):
         "not written by an export"
         in project.run("export", "set", "--format", "nemo", "--to", project.home / "export", status=1).stderr
     )
+
+
+def test_exporting_a_stale_dataset_says_so(project, export):
+    write(project.root, {"m.csv": INDEX.replace("one", "uno")})
+    assert "has changed since" in project.run("export", "set", "--format", "nemo", "--to", project.home / "to").stderr

@@ -148,3 +148,19 @@ def test_format_version_1_opens(project):
     assert pipeline.read("stored", project.out)["transcription"].tolist() == ["one", "null", "three"]
     assert [(group["kind"], group["count"]) for group in project.json("problems", "stored")] == [("unresolved_path", 1)]
     assert [line["rows"] for line in project.json("status")] == [2, 1]
+
+
+def test_growth_elsewhere_does_not_hide_a_lost_split(project):
+    project.add({"m.csv": "split\n" + "train\n" * 100 + "test\n" * 10}).ingest()
+    write(project.root, {"m.csv": "split\n" + "train\n" * 105})
+    assert "'test' would go from 10 rows to 0" in project.refusal()
+
+
+def test_a_damaged_page_and_a_looping_root_are_plain_errors(splits):
+    with open(splits.out / "set/test.parquet", "r+b") as file:
+        file.write(b"PAR1" + b"\xff" * 36)
+    with pytest.raises(pipeline.CatalogError, match="damaged"):
+        pipeline.read("set", splits.out)
+    splits.root = splits.home / "loop"
+    splits.root.symlink_to(splits.root)
+    assert "found nothing" in splits.refusal()

@@ -114,3 +114,31 @@ def test_load_warns_once_of_problems_and_of_a_broken_contract(project):
     assert [warning.category for warning in caught] == [pipeline.TaskValidationWarning, pipeline.DataLoadWarning]
     assert "2 bad_number (first at m.csv:3)" in str(caught[1].message)
     assert not project.out.exists()
+
+
+def test_json_keys_in_another_case_objects_and_fixed_decimals(project):
+    lines = '{"who": "a", "n": 2.000}\n{"Who": "b", "n": 1}\n{"who": {"id": 2}, "n": 1}\n{"WHO ": "d", "n": 1}'
+    project.add({"m.jsonl": lines}, columns=columns("who", n="int"))
+    assert project.rows() == [["a", 2], ["b", 1], ['{"id": 2}', 1], ["d", 1]]
+
+
+def test_a_malformed_record_is_shown_by_its_number_and_its_own_text(project):
+    project.add(
+        {"1.json": {"words": ["w"] * 99, "r": [{"t": "x"}, {"u": 1}]}}, columns=columns("t"), record_path="r", **JSON
+    ).ingest()
+    assert project.problems("value", "message") == [('{"u": 1}', "record 2 lacks 't'")]
+
+
+def test_a_pattern_matches_a_linked_folder_by_the_links_name_once(project):
+    links = {"b/clips": project.root / "store", "c/clips": project.root / "store", "store/loop": project.root / "b"}
+    project.add({"a/clips/1.wav": "", "store/2.wav": ""} | links, root_strategy="glob", file_pattern="clips/*.wav")
+    assert [row[0] for row in project.rows()] == ["a/clips/1.wav", "b/clips/2.wav"]
+
+
+def test_a_split_may_lack_an_optional_column_and_its_templates_columns(project):
+    mapped = columns("t", f={"dtype": "file_path", "optional": True, "path_template": "${s}_${value}"})
+    files = {"a.tsv": "t\tf\ts\nx\t1\tv\n", "b.tsv": "t\ny\n", "v_1": ""}
+    assert project.add(files, root_strategy="multi_split", splits=["a", "b"], columns=mapped).rows() == [
+        ["x", "v_1", "a"],
+        ["y", None, "b"],
+    ]

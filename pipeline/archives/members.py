@@ -26,6 +26,8 @@ DAMAGE: tuple[Any, ...] = (
     isal_zlib.error,
     lzma.LZMAError,
     igzip.BadGzipFile,
+    NotImplementedError,
+    ValueError,
 )
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b\x08": igzip.open,

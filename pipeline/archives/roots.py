@@ -36,6 +36,14 @@ def find_data(data: Path, dataset_id: str) -> Path | None:
     return max(archives, key=os.path.getmtime, default=None)
 
 
+def real_source(source: Path) -> Path:
+    if not (source.is_dir() or source.is_file()):
+        raise CatalogError(source, "expected a folder or an archive, found nothing", "Check the dataset's root.")
+    if not is_text(str(source.resolve())):
+        raise CatalogError(source, "the path is not UTF-8", "Rename it.")
+    return source.resolve()
+
+
 @dataclass
 class Roots:
     home: Path
@@ -65,12 +73,8 @@ class Roots:
 
     def folder(self, source: Path) -> Path:
         """The folder itself, or the archive's content."""
-        if not is_text(str(source.resolve())):
-            raise CatalogError(source, "the path is not UTF-8", "Rename it.")
-        if source.is_dir():
-            return source.resolve()
-        if not source.is_file():
-            raise CatalogError(source, "expected a folder or an archive, found nothing", "Check the dataset's root.")
+        if (real := real_source(source)).is_dir():
+            return real
 
         def fill(folder: Path) -> None:
             from pipeline.archives.unpack import unpack  # Most runs have no archive, and need not load its libraries.

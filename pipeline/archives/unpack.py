@@ -13,6 +13,7 @@ from pipeline.text import quoted
 
 FREE_BYTES = 1 << 30
 MAX_EXPANSION = 200
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _HEADER_BYTES = 512
 _REPORT_EVERY_BYTES = 16 << 20
 
@@ -29,7 +30,7 @@ def unpack(path: Path, folder: Path, progress: Callable[[str], None]) -> str:
                     progress(f"unpacking {path.name}, {(reported := writer.written) / 1e6:,.0f} MB")
                 writer.add(member)
     except DAMAGE as error:
-        remedy = "Download it again, or wait until it has been copied."
+        remedy = "Download it again, or wait until it has been copied. If it is no archive, give its folder."
         raise CatalogError(path, f"expected a whole tar or zip archive, found: {error}", remedy) from error
     writer.make_symlinks()
     return archive.sha256.hexdigest()
@@ -62,6 +63,7 @@ class _Writer:
             self._write(member, self.prefix + name)
         elif member.kind == "hardlink":
             if (target := self._inside(member, member.target)) != name:
+                Path(self.prefix + name).unlink(missing_ok=True)
                 os.link(self.prefix + target, self.prefix + name)
         elif member.kind == "symlink":
             self._symlinks.append((member, self.prefix + name))
@@ -69,7 +71,12 @@ class _Writer:
             raise self._refusal(member, "is a device or a pipe, not a file")
 
     def _write(self, member: Member, path: str) -> None:
-        with open(path, "wb", buffering=0) as file:
+        try:
+            descriptor = os.open(path, _NEW_FILE, 0o666)
+        except FileExistsError:  # A later member replaces an earlier one, and leaves its hard links as they were.
+            os.unlink(path)
+            descriptor = os.open(path, _NEW_FILE, 0o666)
+        with open(descriptor, "wb", buffering=0) as file:
             left = member.size
             while left > 0:
                 if not (data := member.read(min(left, CHUNK_BYTES))):

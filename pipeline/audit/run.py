@@ -20,7 +20,7 @@ def audit(dataset: Dataset, decode: bool, progress: Callable[[str], None]) -> Au
     with open_partitions(dataset) as parts:
         footer = parts[0].footer
         roles = Roles.of(footer)
-        tables = {part.footer.partition: roles.select(part.file.read(list(roles.columns.values()))) for part in parts}
+        tables = {part.footer.partition: roles.select(part.read(list(roles.columns.values()))) for part in parts}
     paths = pc.unique(pa.concat_tables(tables.values())["path"]).drop_null()
     clips = measure(known_clips(clips_path(dataset), paths), footer.readable, decode, progress)
 

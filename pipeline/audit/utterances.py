@@ -37,7 +37,7 @@ class Roles:
         for role in ("path", *_NAMES):
             values = table[self.columns[role]] if role in self.columns else pa.chunked_array([pa.nulls(len(table))])
             if role in ("start", "end") and pa.types.is_string(values.type):
-                values = parse_numbers(values.combine_chunks(), "float", None)[0]
+                values = parse_numbers(values.combine_chunks(), "float", "machine")[0]
             columns[role] = values.cast(pa.float64() if role in ("start", "end") else pa.string(), safe=False)
         return pa.table(columns)
 

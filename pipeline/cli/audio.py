@@ -79,8 +79,11 @@ def _print_audit(result: "Audit") -> None:
 def export(settings: Settings, dataset_id: str, form: str, to: Path, partition: str | None, as_json: bool) -> None:
     """Write a dataset for Hugging Face datasets, NeMo or Lhotse."""
     from pipeline.export import run
+    from pipeline.overview import overview
     from pipeline.store.dataset import Dataset
 
+    if any(line.status == "stale" for line in overview(settings, [dataset_id])):
+        complain("warning", f"{dataset_id} has changed since it was published; `catalog ingest` brings it up to date")
     with progress(dataset_id) as report_progress:
         result = run.export(Dataset(settings.out, dataset_id), form, to.absolute(), partition, report_progress)
     if as_json:

@@ -39,7 +39,8 @@ def init(settings: Settings, path: Path, write: bool) -> None:
             stream.write(result.text)
         found = find_data(settings.data, result.dataset_id)
         root = "" if found and found.samefile(path) else f" --root {shlex.quote(str(path))}"
-        complain("saved", f"{file}. Next: catalog ingest {result.dataset_id}{root}")
+        which = f"--schema {shlex.quote(str(file))}" if settings.schema_repo else result.dataset_id
+        complain("saved", f"{file}. Next: catalog ingest {which}{root}")
 
 
 @click.command()

@@ -38,7 +38,7 @@ def ready_schemas(settings: Settings) -> Path:
         except CatalogError as error:
             if not remote.folder.is_dir():
                 raise
-            complain("warning", error)
+            complain("warning", f"{error} The schemas fetched last are used.")
     if not (folder := schemas_folder(settings)).exists():
         raise CatalogError(
             folder, "there is no schemas folder", "Set --schemas, or start one with `catalog init --write`."

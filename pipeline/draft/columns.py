@@ -12,7 +12,7 @@ from pipeline.schema import FieldName
 from pipeline.sources.base import text_array
 from pipeline.text import quoted
 
-_TEXT_WORDS = re.compile(r"transcri|sentence|text|utterance|words", re.IGNORECASE)
+_TEXT_WORDS = re.compile(r"transcri|sentence|text|utterance|word|caption", re.IGNORECASE)
 _ROLE_WORDS = {
     "speaker_id": r"(speaker|spk|client)(_?(id|name))?",
     "start_time": r"(start|begin)(_?(time|s|sec|seconds))?",
@@ -31,7 +31,9 @@ def _is_language(cell: str) -> bool:
 
 def text_score(name: FieldName, cells: list[str | None]) -> float:
     """Transcripts are language, vary from row to row and have several words. A telling name helps."""
-    if not (filled := [cell for cell in cells if cell]):
+    filled = [cell for cell in cells if cell]
+    is_constant = len(set(filled)) == 1 and len(filled) > 2 and not _TEXT_WORDS.search(str(name))
+    if not filled or is_constant or _name_for(name, {}) == "speaker_id":
         return 0.0
     variety = (len(set(filled)) / len(cells)) ** 0.5
     wordy = fmean(" " in cell.strip() or not cell.isascii() for cell in filled)
@@ -73,6 +75,8 @@ def draft_columns(survey: Survey, columns: Columns, anchor: str, audio: Naming |
     task = "LLM" if not audio else "ASR" if "transcription" in mapped else "OTH"
     if task == "OTH":
         doubts.append("no column looks like a transcript")
+    if audio and audio.column.get("path_match_strategy") == "contains":
+        doubts.append("the audio is found by a part of its name; check some of the pairs")
     bases = audio.bases if audio else []
     base = {"base_audio_path": bases[0] if len(bases) == 1 else bases} if bases else {}
     return Draft({"task": task, **base, "columns": mapped}, doubts)
@@ -99,7 +103,7 @@ def _name_for(source: FieldName, taken: dict[str, Any]) -> str:
 
 
 def _dtype(cells: list[str | None]) -> str:
-    guess = TypeGuess(None)
+    guess = TypeGuess("machine")
     guess.see(text_array(cells))
     is_few = not guess.is_empty and len(set(cells)) <= min(50, len(cells) / 3)
     return "category" if guess.dtype == "string" and is_few else guess.dtype

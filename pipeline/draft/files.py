@@ -1,6 +1,8 @@
 """Drafts for datasets with no index: text sidecars, JSON sidecars, or bare files."""
 
 import os
+import posixpath
+import re
 from collections import Counter
 from contextlib import suppress
 from typing import Any
@@ -8,11 +10,14 @@ from typing import Any
 from pipeline.draft.columns import draft_columns, text_score
 from pipeline.draft.naming import AudioFinder, Naming
 from pipeline.draft.survey import SAMPLE_ROWS, Columns, Draft, Survey, spread
+from pipeline.sources.blocks import HEAD_BYTES
 from pipeline.sources.documents import Record, as_text, flatten, parse_json
 from pipeline.sources.globbed import stem_of
+from pipeline.sources.separators import SPREADSHEETS
 
 _SAMPLE_FILES = 60
 _MIN_TEXT_FILES = 10
+_UNREAD_TABLES = (*SPREADSHEETS, ".parquet")
 
 
 def _partners(survey: Survey, paths: list[str], stem_length: int | None = None) -> Counter[str]:
@@ -42,6 +47,21 @@ def text_sidecar_drafts(survey: Survey) -> list[Draft]:
                 draft.doubts.append(f"the transcripts are not UTF-8, and {encoding} is a guess")
             drafts.append(draft)
     return drafts
+
+
+def text_tree_drafts(survey: Survey) -> list[Draft]:
+    """Transcripts in a tree of their own, named as their audio is."""
+    paths = spread(survey.others[".txt"], SAMPLE_ROWS)
+    columns: Columns = {"stem": [stem_of(posixpath.basename(path)) for path in paths]}
+    if not (paths and survey.clips and (audio := AudioFinder(survey, columns, "").find())):
+        return []
+    keys: dict[str, Any] = {"task": "ASR", "root_strategy": "glob", "file_pattern": "**/*.txt"}
+    if folder := Counter(path.partition("/")[0] for path in paths if "/" in path).most_common(1):
+        name, count = folder[0]
+        keys["file_pattern"] = f"{name}/**/*.txt" if count > 0.7 * len(paths) else "**/*.txt"
+    keys |= {"base_audio_path": audio.bases} if audio.bases else {}
+    keys["columns"] = {"audio_path": audio.column, "transcription": {"source_column": "content"}}
+    return [Draft(keys, clips=round(len(survey.others[".txt"]) * audio.share))]
 
 
 def json_sidecar_drafts(survey: Survey) -> list[Draft]:
@@ -93,6 +113,20 @@ def _columns(items: list[Record], record_path: str | None) -> Columns:
     records = spread(records, SAMPLE_ROWS)
     names = dict.fromkeys(key for record in records for key, value in record.items() if not isinstance(value, list))
     return {name: [as_text(record.get(name)) for record in records] for name in names}
+
+
+def describing_files(survey: Survey) -> list[str]:
+    """Files that seem to say something of the audio, which a draft of bare files would drop in silence."""
+    stems = {stem_of(name) for names in survey.audio.values() for name in names}
+    found = [path for suffix in _UNREAD_TABLES for path in survey.others[suffix]]
+    for path in (path for paths in survey.others.values() for path in spread(paths, 20)):
+        if survey.tree.may_read(path):
+            with open(survey.tree.prefix + path, "rb") as stream:
+                head = stream.read(HEAD_BYTES).replace(b"\0", b"").decode(errors="replace")  # UTF-16 too.
+            keys = [word for word in re.findall(r"[\w-]{4,}", head) if not word.isalpha()]
+            found += [path] * (not stems.isdisjoint(keys + re.findall(r"([\w-]+)\.[a-z]\w+", head)))
+    is_a_text_each = len(survey.others[".txt"]) > max(3, survey.clips / 10)
+    return found + survey.others[".txt"] * bool(is_a_text_each and stems)
 
 
 def bare_files_draft(survey: Survey) -> Draft | None:

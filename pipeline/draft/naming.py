@@ -118,6 +118,13 @@ class AudioFinder:
     def _composed(self, name: FieldName, hits: Hits) -> Iterator[Naming]:
         yield from self._templates(name, hits)
         paths = [paths[0] for paths in hits.values()]
+        values = [re.escape(self.values[name][row]) for row in hits]
+        # 1 is found in 010 too, and would be paired with it.
+        if not all(
+            re.search(rf"(?:(?<!\d)|(?=\D)){value}(?:(?!\d)|(?<=\D))", path, re.IGNORECASE)
+            for value, path in zip(values, paths, strict=True)
+        ):
+            return
         column = {"source_column": name, "dtype": "file_path", "file_extension": suffix_of(paths[0])}
         yield Naming(column | {"path_match_strategy": "contains"}, self._bases(_common_folder(paths)))
 

@@ -9,7 +9,13 @@ from typing import Any
 import yaml
 
 from pipeline.archives.roots import ARCHIVE_SUFFIXES, Roots
-from pipeline.draft.files import bare_files_draft, json_sidecar_drafts, text_sidecar_drafts
+from pipeline.draft.files import (
+    bare_files_draft,
+    describing_files,
+    json_sidecar_drafts,
+    text_sidecar_drafts,
+    text_tree_drafts,
+)
 from pipeline.draft.survey import Draft, Sample, Survey, sample_rows
 from pipeline.draft.tables import is_prose, names_audio, read_tables, table_drafts
 from pipeline.errors import CatalogError
@@ -51,6 +57,7 @@ def _choose(survey: Survey, source: Path) -> Draft:
     notes: list[str] = []
     tables = read_tables(survey, notes)
     drafts = [*table_drafts(survey, tables), *text_sidecar_drafts(survey), *json_sidecar_drafts(survey)]
+    drafts = drafts or text_tree_drafts(survey)
     if drafts:
         # Text counts most, then coverage. In a tie an index wins, as it has more columns.
         best = max(drafts, key=lambda draft: (draft.keys["task"] != "OTH", draft.clips))
@@ -58,17 +65,15 @@ def _choose(survey: Survey, source: Path) -> Draft:
         if best.clips < 0.9 * survey.clips and "record_path" not in best.keys:
             best.doubts.append(f"this explains about {best.clips:,} of the {survey.clips:,} audio files")
         return best
-    unexplained = [table.path for table in tables if is_prose(table) or names_audio(table)]
+    unexplained = [table.path for table in tables if is_prose(table) or names_audio(table)] + describing_files(survey)
     if not unexplained and not notes and (bare := bare_files_draft(survey)):
         return bare
-    found = f"found {counted(survey.clips, 'audio file')}"
-    found += (
-        f", and no column of {listed(unexplained, 5)} that names them"
-        if unexplained
-        else ", and no index or transcripts"
-    )
-    remedy = " ".join([*notes[:2], "Check the path, or write the schema by hand: see docs/schema.md."])
-    raise CatalogError(source, f"cannot explain this data: {found}", remedy)
+    fault = f"cannot explain this data: found {counted(survey.clips, 'audio file')}, and "
+    fault += f"no way to pair them with {listed(dict.fromkeys(unexplained), 5)}" if unexplained else "no transcripts"
+    if inner := [path for paths in survey.others.values() for path in paths if path.lower().endswith(ARCHIVE_SUFFIXES)]:
+        notes.insert(0, f"It holds the archives {listed(inner, 3)}: unpack them, or name them under `extract_files`.")
+    remedy = "Check the path, and that no id lost its leading zeros; or write the schema by hand, from docs/schema.md."
+    raise CatalogError(source, fault, " ".join([*notes[:2], remedy]))
 
 
 def _try(schema: Schema, tree: Tree) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.draft.columns import draft_columns, text_score
-from pipeline.draft.naming import AudioFinder
+from pipeline.draft.naming import AudioFinder, Naming
 from pipeline.draft.survey import AUDIO, SAMPLE_ROWS, Columns, Draft, Survey, sample_rows, spread, suffix_of
 from pipeline.errors import CatalogError
 from pipeline.schema import load_schema
@@ -62,6 +62,8 @@ def _read_table(survey: Survey, path: str) -> Table | None:
     try:
         return _sample(survey, path, {"encoding": "utf-16"} if is_utf16 else {})
     except CatalogError as error:
+        if "Extra data" in error.fault:  # JSON Lines under the suffix .json, as NeMo's manifests are.
+            return _sample(survey, path, {"format": "jsonl"})
         if is_utf16 or "`encoding`" not in error.remedy:
             raise
     return _sample(survey, path, {"encoding": "cp1252"})
@@ -133,6 +135,8 @@ def table_drafts(survey: Survey, tables: list[Table]) -> list[Draft]:
         if not any(columns.values()):
             continue
         audio = AudioFinder(survey, columns, anchor).find() if survey.clips else None
+        if audio and "sections" in layout:
+            _fit_all_sections(survey, group, audio)
         if "splits" in layout:
             del columns["split"]
         is_text_corpus = not survey.clips and not names_audio(group[0]) and group[0].rows > 1
@@ -148,6 +152,14 @@ def table_drafts(survey: Survey, tables: list[Table]) -> list[Draft]:
             draft.doubts += [f"these files hold text and are not used: {listed(others, 5)}"] * bool(others)
             drafts.append(draft)
     return drafts
+
+
+def _fit_all_sections(survey: Survey, sections: list[Table], audio: Naming) -> None:
+    """The naming was found in one section. Where others lack its folders, they are searched instead."""
+    homes = [posixpath.dirname(table.path) for table in sections]
+    if any("$" not in base and survey.tree.folder(f"{home}/{base}").error for home in homes for base in audio.bases):
+        audio.bases = []
+        audio.column.setdefault("path_match_strategy", "exact")
 
 
 def _groupings(tables: list[Table]) -> list[tuple[dict[str, Any], list[Table], str]]:

@@ -14,7 +14,6 @@ from pipeline.problems import Fault, problem_table
 from pipeline.schema import Column, FieldName
 from pipeline.schema.model import PLACEHOLDER
 from pipeline.sources.base import BATCH_BYTES, Batch, Source, coalesce, text_array
-from pipeline.sources.delimited import Delimited
 from pipeline.sources.tree import tidy
 from pipeline.threads import ahead
 
@@ -93,13 +92,12 @@ class _Mapper:
     ) -> tuple[pa.Array, pa.Array, dict[int, Fault]]:
         """The column, the values to show beside its faults, and those faults by row."""
         if column.dtype in NUMBER_TYPES:
-            decimal = self.schema.decimal if isinstance(self.source, Delimited) else None
-            numbers, faults = parse_numbers(text, column.dtype, decimal)
+            numbers, faults = parse_numbers(text, column.dtype, self.source.decimal)
             return numbers, text, faults
         if column.dtype == "category":
             return text.dictionary_encode(), text, {}
         is_found = column.source_column in self.source.own_paths and not column.path_template
-        if not column.names_file or (is_found and column.dtype == "file_path"):
+        if not column.names_file or is_found:
             return text, text, {}
         value = pc.utf8_trim_whitespace(text)
         names = value
@@ -131,5 +129,5 @@ def _located(faults: dict[int, Fault], column: str, values: pa.Array, batch: Bat
 
 def _render(template: str, value: pa.Array, cells: Cells) -> pa.Array:
     parts = PLACEHOLDER.split(template)
-    parts[1::2] = [value if name == "value" else pc.utf8_trim_whitespace(cells[name]) for name in parts[1::2]]
+    parts[1::2] = [value if name == "value" else pc.utf8_trim_whitespace(cells.get(name, "")) for name in parts[1::2]]
     return pc.binary_join_element_wise(pa.nulls(len(value), pa.string()), *parts, "", null_handling="replace")

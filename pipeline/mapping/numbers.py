@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.problems import Fault, Kind
+from pipeline.sources.base import Decimals
 
 NUMBER_TYPES = {"int": pa.int64(), "float": pa.float64()}
 _MISSING = {"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none"}
@@ -17,7 +18,7 @@ _SPELLED_OUT = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,4})?|inf|in
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*(?P<fraction>(?!\1)[.,]\d*)?")
 
 
-def parse_numbers(cells: pa.Array, dtype: str, decimal: str | None) -> tuple[pa.Array, dict[int, Fault]]:
+def parse_numbers(cells: pa.Array, dtype: str, decimal: Decimals) -> tuple[pa.Array, dict[int, Fault]]:
     """The numbers, and the fault of each cell that is none. Only unusual spellings are looked at one by one."""
     if dtype == "int":
         usual = pc.and_(pc.ascii_is_decimal(cells), pc.less(pc.binary_length(cells), 19))
@@ -38,21 +39,22 @@ def parse_numbers(cells: pa.Array, dtype: str, decimal: str | None) -> tuple[pa.
     return pc.replace_with_mask(numbers, unusual, values.take(spellings.indices)), faults
 
 
-def _parse(cell: str, dtype: str, decimal: str | None) -> int | float | Fault | None:
+def _parse(cell: str, dtype: str, decimal: Decimals) -> int | float | Fault | None:
     text = cell.strip().translate(_TO_ASCII).lower()
+    is_declared = decimal in (".", ",")
     if text in _MISSING:
         return None
     if len(text) > 400:
         return Fault(Kind.BAD_NUMBER, "too long for a number")
     if (grouped := _GROUPED.fullmatch(text)) and grouped[1] != decimal:
         could_be_fraction = (
-            not decimal and not grouped["fraction"] and text.count(grouped[1]) == 1 and grouped[1] in ".,"
+            not is_declared and not grouped["fraction"] and text.count(grouped[1]) == 1 and grouped[1] in ".,"
         )
         if not could_be_fraction:
             text = text.replace(grouped[1], "")
-        elif grouped[1] == "," or dtype == "int":  # 1.000 may be a thousand too.
+        elif grouped[1] == "," or (dtype, decimal) == ("int", "either"):  # 1.000 may be a thousand too.
             return Fault(Kind.BAD_NUMBER, f"'{grouped[1]}' may mark decimals or thousands; declare `decimal`")
-    if decimal and ".,".replace(decimal, "") in text:
+    if is_declared and ".,".replace(decimal, "") in text:
         return Fault(Kind.BAD_NUMBER, f"expected the decimal mark '{decimal}'")
     text = text.replace(",", ".")
     if not _SPELLED_OUT.fullmatch(text):
@@ -68,8 +70,8 @@ def _parse(cell: str, dtype: str, decimal: str | None) -> int | float | Fault | 
 class TypeGuess:
     """The dtype of an undeclared column: a number only if every cell's text could be written again from it."""
 
-    def __init__(self, decimal: str | None) -> None:
-        self._mark = decimal or "."
+    def __init__(self, decimal: Decimals) -> None:
+        self._mark = "," if decimal == "," else "."
         self._places: set[int] = set()
         self._plain = self._shortest = self._exact = True
         self.is_empty = True

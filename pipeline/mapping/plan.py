@@ -12,6 +12,7 @@ from pipeline.errors import CatalogError
 from pipeline.mapping.numbers import NUMBER_TYPES, TypeGuess
 from pipeline.schema import Column, FieldName, Schema
 from pipeline.sources.base import Source
+from pipeline.sources.delimited import UNNAMED
 from pipeline.sources.globbed import Globbed
 from pipeline.sources.sidecars import TextSidecars
 from pipeline.text import listed
@@ -71,7 +72,7 @@ def _check_placeholders(schema: Schema, source: Source, column: Column, supplied
 def _undeclared(schema: Schema, sources: Sequence[Source]) -> dict[str, Column]:
     """Every source column under its own name. An index is read through once to find their types."""
     label = schema.partition_column
-    guesses = {str(name): TypeGuess(schema.decimal) for source in sources for name in source.fields()}
+    guesses = {str(name): TypeGuess(source.decimal) for source in sources for name in source.fields()}
     own_labels = False
     for source in sources:
         for batch in () if isinstance(source, Globbed) else source.batches():
@@ -84,7 +85,10 @@ def _undeclared(schema: Schema, sources: Sequence[Source]) -> dict[str, Column]:
     columns = {
         name: Column.model_validate({"source_column": name, "dtype": guess.dtype})
         for name, guess in guesses.items()
-        if not (guess.is_empty and name.startswith("Unnamed: "))
+        if not (guess.is_empty and name.startswith(UNNAMED))
     }
     # The partition's name takes that column, so values of the file's own that differ move aside.
-    return columns | ({f"source_{label}": columns[label]} if own_labels else {})
+    aside = f"source_{label}"
+    while aside in columns:
+        aside += "_"
+    return columns | ({aside: columns[label]} if own_labels else {})

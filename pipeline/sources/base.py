@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
@@ -21,6 +22,8 @@ BATCH_BYTES = 8 << 20
 MAX_ROW_BYTES = 16 << 20
 
 Ints = npt.NDArray[np.intp]
+Decimals = Literal[".", ",", "either", "machine"]
+"""The decimal mark. With `either`, as in a spreadsheet, a point may mark thousands; with `machine` it never does."""
 
 
 @dataclass
@@ -80,6 +83,10 @@ class Source(ABC):
     @abstractmethod
     def batches(self) -> Batches:
         """Every row, with a cell for each of `fields()`."""
+
+    @property
+    def decimal(self) -> Decimals:
+        return "machine"
 
     @property
     def required(self) -> list[FieldName]:

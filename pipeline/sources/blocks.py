@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -44,12 +45,12 @@ class TextFile:
                 raise self._wrong_encoding(None) from error
 
     def newline(self) -> int:
-        """LF, unless lone CRs end the lines, as in files from old Macs."""
+        """LF, unless a lone CR ends the first line, as on old Macs. Then both end a line."""
         with self._open() as stream:
             head = stream.read(HEAD_BYTES)
         if b"\0" in head.partition(b"\n")[0]:  # UTF-16 without its mark is valid UTF-8.
             raise self._wrong_encoding(1)
-        return CR if head.count(b"\r") > 2 * head.count(b"\n") and b"\r\n" not in head else LF
+        return CR if re.match(rb"[^\r\n]*\r+[^\r\n]", head) else LF
 
     def has_quote(self) -> bool:
         with self._open() as stream:
@@ -73,7 +74,7 @@ class TextFile:
                 if records.quotes and records.unread() and (is_last or len(rest) > MAX_ROW_BYTES):
                     fault = "a quote opens here and never closes" + " within the row limit of 16 MB" * (not is_last)
                     opened = int(records.line_at(records.quotes.opens[-1:])[0])
-                    raise OpenQuoteError(self.where, fault, _QUOTE_REMEDY, opened)
+                    raise EndlessRowError(self.where, fault, _QUOTE_REMEDY, opened)
                 if len(rest) > MAX_ROW_BYTES:
                     raise self._too_long(line)
 
@@ -100,11 +101,11 @@ class TextFile:
         return CatalogError(self.where, f"expected {self.encoding} text, found other bytes", remedy, line)
 
     def _too_long(self, line: int) -> CatalogError:
-        return CatalogError(self.where, "a row is over the limit of 16 MB", "Check the file's line endings.", line)
+        return EndlessRowError(self.where, "a row is over the limit of 16 MB", "Check the file's line endings.", line)
 
 
-class OpenQuoteError(CatalogError):
-    """The file is not CSV."""
+class EndlessRowError(CatalogError):
+    """A row that does not end, perhaps only because the file is not CSV."""
 
 
 def _read_on(stream: io.BufferedReader, rest: bytes, size: int, newline: int) -> tuple[Bytes, bool]:

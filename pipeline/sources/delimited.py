@@ -3,21 +3,23 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
 from pipeline.errors import CatalogError
 from pipeline.problems import Kind, Problem
 from pipeline.schema import FieldName
-from pipeline.sources.base import Batch, Batches, Ints, Source, find_field
+from pipeline.sources.base import Batch, Batches, Decimals, Ints, Source, find_field
 from pipeline.sources.blocks import HEAD_BYTES, TextFile
 from pipeline.sources.quoting import written_as_csv
 from pipeline.sources.records import Dialect, Records
-from pipeline.sources.separators import check_separator, declared_separator
+from pipeline.sources.separators import SeparatorError, check_separator, declared_separator
 from pipeline.text import quoted
 
 HEADER_LINES = 20
 MAX_COLUMNS = 20_000
+UNNAMED = "Unnamed: "
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Layout:
 
 
 class Delimited(Source):
+    @property
+    def decimal(self) -> Decimals:
+        return self.schema.decimal or "either"
+
     def fields(self) -> list[FieldName]:
         return list(self._layout.positions) if self._layout else []
 
@@ -45,8 +51,15 @@ class Delimited(Source):
             is_row = (filled > 0) & (lines > layout.header_line)
             malformed = is_row & ((counts < needed) | ((counts > layout.width) & (filled > layout.named)))
             kept = np.flatnonzero(is_row & ~malformed)
+            # A line above the header is a title, unless it fills the columns as a row would.
+            above = np.flatnonzero((lines < layout.header_line) & (filled >= max(2, layout.named)))
             short = np.flatnonzero(counts[kept] < layout.named)
-            problems = self._ragged(Kind.MALFORMED_ROW, records, np.flatnonzero(malformed), None, layout.named)
+            message = f"stands above the header, on line {layout.header_line}"
+            problems = [
+                Problem(Kind.MALFORMED_ROW, None, None, self.origin, int(lines[at]), records.text(at), message)
+                for at in above.tolist()
+            ]
+            problems += self._ragged(Kind.MALFORMED_ROW, records, np.flatnonzero(malformed), None, layout.named)
             problems += self._ragged(Kind.SHORT_ROW, records, kept[short], short, layout.named)
             cells = {name: records.column(position, kept) for name, position in layout.positions.items()}
             yield Batch(cells, [self.origin] * len(kept), lines[kept].tolist(), problems)
@@ -54,8 +67,8 @@ class Delimited(Source):
     def _ragged(self, kind: Kind, records: Records, which: Ints, rows: Ints | None, width: int) -> list[Problem]:
         places = [None] * len(which) if rows is None else rows.tolist()
         return [
-            Problem(kind, None, row, self.origin, line, records.text(at), f"expected {width} cells, found {count}")
-            for at, row, line, count in zip(
+            Problem(kind, None, row, self.origin, line, records.text(at), f"expected {width} cells, found {found}")
+            for at, row, line, found in zip(
                 which.tolist(), places, records.lines[which].tolist(), records.counts[which].tolist(), strict=True
             )
         ]
@@ -68,6 +81,18 @@ class Delimited(Source):
     def _layout(self) -> Layout | None:
         """None for a file with nothing in it."""
         dialect = self._dialect()
+        try:
+            return self._layout_as(dialect)
+        except CatalogError:
+            try:  # Quotes make no sense under the wrong separator, and that is the fault to name.
+                self._layout_as(replace(dialect, quoting=False))
+            except SeparatorError:
+                raise
+            except CatalogError:
+                pass
+            raise
+
+    def _layout_as(self, dialect: Dialect) -> Layout | None:
         head = self._head(dialect)
         if not head:
             return None
@@ -147,13 +172,9 @@ def _labels(records: Records, at: int) -> list[str]:
 
 
 def _column_names(cells: list[str], distinct: bool) -> list[str]:
+    labels = [cell or f"{UNNAMED}{at}" for at, cell in enumerate(cells)]
     names: dict[str, None] = {}
-    if not distinct:
-        return [cell or f"Unnamed: {at}" for at, cell in enumerate(cells)]
-    for at, cell in enumerate(cells):
-        name, copy = cell or f"Unnamed: {at}", 0
-        while name in names:
-            copy += 1
-            name = f"{cell}.{copy}"
-        names[name] = None
-    return list(names)
+    for label in labels if distinct else ():
+        copies = (f"{label}.{copy}" if copy else label for copy in count())
+        names[next(name for name in copies if name not in names)] = None
+    return list(names) or labels

@@ -1,6 +1,7 @@
 """JSON as flat records of text. Numbers keep the digits that they were written with."""
 
 import json
+from collections.abc import Container
 from typing import Any
 
 MAX_DEPTH = 64
@@ -39,13 +40,13 @@ def _depth(document: Any) -> int:
     return depth
 
 
-def flatten(record: Record, prefix: str = "") -> Record:
-    """Nested keys joined with dots."""
+def flatten(record: Record, whole: Container[object] = (), prefix: str = "") -> Record:
+    """Nested keys joined with dots. The objects named in `whole` are also kept as they are."""
     flat: Record = {}
     for key, value in record.items():
         if isinstance(value, dict):
-            flat.update(flatten(value, f"{prefix}{key}."))
-        else:
+            flat.update(flatten(value, whole, f"{prefix}{key}."))
+        if not isinstance(value, dict) or prefix + key in whole:
             flat[prefix + key] = value
     return flat
 

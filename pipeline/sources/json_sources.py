@@ -3,17 +3,18 @@
 import json
 from abc import abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import count
 from typing import Any, NamedTuple
 
 from pipeline.errors import CatalogError
 from pipeline.problems import REMEDIES, Fault, Kind, Problem
 from pipeline.schema import FieldName
-from pipeline.sources.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
+from pipeline.sources.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, find_field, text_array
 from pipeline.sources.blocks import TextFile
 from pipeline.sources.documents import Record, as_json, as_text, flatten, parse_json
 from pipeline.sources.globbed import Globbed
-from pipeline.sources.records import NO_BYTE, Dialect
+from pipeline.sources.records import CR, NO_BYTE, Dialect
 from pipeline.sources.sidecars import find_partners
 from pipeline.text import listed, quoted
 
@@ -23,6 +24,9 @@ class Row(NamedTuple):
     file: str
     line: int | None
     size: int
+    own: Record
+    """The record as written, without the file's fields."""
+    number: int
 
 
 class _JsonSource(Source):
@@ -58,16 +62,26 @@ class _JsonSource(Source):
         for row in self._rows():
             if isinstance(row, Problem):
                 problems.append(row)
-            elif row.record.keys() >= required:
+            elif self._respelled(row.record).keys() >= required:
                 rows.append(row)
                 size += row.size
             else:
-                lacking = f"the record lacks {listed(sorted(required - row.record.keys()))}"
-                problems.append(_malformed(row.file, row.line, as_json(row.record), lacking))
+                lacking = f"record {row.number} lacks {listed(sorted(required - row.record.keys()))}"
+                problems.append(_malformed(row.file, row.line, as_json(row.own), lacking))
             if size > BATCH_BYTES or len(rows) + len(problems) >= BATCH_ROWS:
                 yield self._batch(rows, problems)
                 rows, problems, size = [], [], 0
         yield self._batch(rows, problems)
+
+    def _respelled(self, record: Record) -> Record:
+        """Gives a record the keys that it has only in another case or spacing."""
+        if not record.keys() >= self._used and not self.schema.strict:
+            record |= {key: record[own] for key, own in _other_spellings(tuple(record), self._used)}
+        return record
+
+    @cached_property
+    def _used(self) -> frozenset[str]:
+        return frozenset(self._keys.values() if self.schema.columns else ())
 
     def _batch(self, rows: list[Row], problems: list[Problem]) -> Batch:
         records = [row.record for row in rows]
@@ -85,34 +99,37 @@ class _JsonSource(Source):
             yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, _not_json(error))
             return
         items = document if isinstance(document, list) else [document]
+        numbers = count(1)
         for item in items:
-            yield from self._item_rows(item, file, None, len(text) // len(items), fallback)
+            yield from self._item_rows(item, file, None, len(text) // len(items), fallback, numbers)
 
     def _item_rows(
-        self, item: Any, file: str, line: int | None, size: int, fallback: Record
+        self, item: Any, file: str, line: int | None, size: int, fallback: Record, numbers: Iterator[int]
     ) -> Iterator[Row | Problem]:
         records, shared = [item], fallback
         if (key := self.schema.record_path) and isinstance(item, dict):
-            shared = fallback | flatten(item)
+            shared = fallback | flatten(item, self.schema.wanted)
             records = shared.pop(key, None)
             if not isinstance(records, list):
                 message = f"expected a list under record_path {quoted(key)}, found the keys {listed(item)}"
                 yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, message)
                 return
-        for record in records:
+        for record, number in zip(records, numbers, strict=False):
             if isinstance(record, dict):
-                yield Row(shared | flatten(record), file, line, size // len(records))
+                yield Row(
+                    shared | flatten(record, self.schema.wanted), file, line, size // len(records), record, number
+                )
             else:
-                yield _malformed(file, line, as_json(record), "expected a JSON object")
+                yield _malformed(file, line, as_json(record), f"record {number} is not a JSON object")
 
 
 class JsonLines(_JsonSource):
     def _rows(self) -> Iterator[Row | Problem]:
         file = TextFile(self.tree, self.origin, self.schema.encoding)
         for block in file.records(Dialect(bytes([NO_BYTE]), file.newline()), BATCH_BYTES // 8):
-            for line, text in enumerate(
-                block.data.tobytes().decode().split(chr(block.dialect.newline)), block.first_line
-            ):
+            content = block.data.tobytes().decode()
+            lines = (content.replace("\r", "\n") if block.dialect.newline == CR else content).split("\n")
+            for line, text in enumerate(lines, block.first_line):
                 if not text or text.isspace():
                     continue
                 try:
@@ -120,7 +137,7 @@ class JsonLines(_JsonSource):
                 except ValueError as error:
                     yield _malformed(self.origin, line, text, _not_json(error))
                 else:
-                    yield from self._item_rows(item, self.origin, line, len(text), {})
+                    yield from self._item_rows(item, self.origin, line, len(text), {}, count(1))
 
 
 class JsonIndex(_JsonSource):
@@ -145,6 +162,12 @@ class JsonSidecars(_JsonSource, Globbed):
             stem = stem.rpartition(".")[0]
             found = find_partners(folder, [stem + extension], self.schema.strict)[0]
         return {"audio_path": self.tree.prefix + parent + slash + (found or stem + extension)}
+
+
+@lru_cache(maxsize=256)
+def _other_spellings(keys: tuple[str, ...], used: frozenset[str]) -> list[tuple[str, str]]:
+    found = {key: [keys[at] for at in find_field(keys, key, strict=False)] for key in used.difference(keys)}
+    return [(key, own[0]) for key, own in found.items() if len(own) == 1 and own[0] not in used]
 
 
 def _malformed(file: str, line: int | None, text: str, message: str) -> Problem:

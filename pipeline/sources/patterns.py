@@ -21,6 +21,10 @@ class Pattern:
         self._folders = [None if part == "**" else re.compile(_glob(part), flags).match for part in folders]
         self._name = re.compile(rf"(?!\._)(?:{_glob(name)})", flags).match
 
+    @property
+    def names_folders(self) -> bool:
+        return bool(self._folders)
+
     def names(self, folder: str, names: Iterable[str]) -> list[str]:
         """Those of a folder's names that match."""
         if not self._folders:
@@ -58,7 +62,8 @@ def match_files(tree: Tree, pattern: Pattern, start: str = "") -> Matches:
     def unreadable(path: str, message: str) -> None:
         found.problems.append(Problem(Kind.UNREADABLE_FILE, None, None, visible(path), None, None, message))
 
-    folders = dict(tree.walk(start))
+    # A pattern may match a linked folder by only one of its names.
+    folders, matched = dict(tree.walk(start, aliases=pattern.names_folders)), set()
     for path, folder in folders.items():
         if folder.error:
             unreadable(path, f"the folder cannot be listed: {folder.error}")
@@ -66,6 +71,10 @@ def match_files(tree: Tree, pattern: Pattern, start: str = "") -> Matches:
             if name not in folder.files and name not in folder.folders:
                 unreadable(path + name, "the link leads to no file")
         entries[path] = names = pattern.names(path[len(start) :], folder.files)
+        if names and pattern.names_folders:
+            if tree.real(path) in matched:
+                names.clear()
+            matched.add(tree.real(path))
         if not is_text(path + "".join(names)):
             entries[path] = [name for name in names if is_text(path + name)]
             for name in sorted(set(names) - set(entries[path])):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.sources.blocks import OpenQuoteError, TextFile
+from pipeline.sources.blocks import EndlessRowError, TextFile
 from pipeline.sources.records import Dialect, Records
 
 
@@ -20,17 +20,16 @@ def written_as_csv(file: TextFile, csv: Dialect, starts_quoted: Callable[[], boo
                 if len(quotes.strays) or not quotes.clean.all():
                     return False
                 shown = shown or quotes.doubled or _lines_up_only_as_csv(records)
-    except OpenQuoteError:
+    except EndlessRowError:
         return False
     return shown or starts_quoted()
 
 
 def _lines_up_only_as_csv(records: Records) -> bool:
-    """Whether a record of the usual width starts or ends on a line that, read with literal quotes, has another."""
+    """Whether a record of the usual width is, with literal quotes, ragged lines and at most one whole row."""
     if not records.has_quoted_breaks or not records.filled.any():
         return False
     width = np.bincount(records.counts[records.filled > 0]).argmax()
     literal = Records(records.data, replace(records.dialect, quoting=False), records.first_line)
-    usual = np.flatnonzero(records.counts == width)
-    edges = np.concatenate((records.lines[usual], records.lines[usual + 1] - 1)) - records.first_line
-    return bool((literal.counts[edges] != width).any())
+    whole = np.diff(np.concatenate(([0], np.cumsum(literal.counts == width)))[records.lines - records.first_line])
+    return bool(((records.counts == width) & (whole < np.minimum(2, np.diff(records.lines)))).any())

@@ -41,7 +41,7 @@ class Quotes:
 
     def __init__(self, data: Bytes, dialect: Dialect) -> None:
         ends_cell = np.zeros(256, bool)
-        ends_cell[[dialect.mark, dialect.newline]] = True
+        ends_cell[[dialect.mark, dialect.newline, LF]] = True
         at = np.flatnonzero(data == QUOTE)
         run_starts = at[np.diff(at, prepend=-2) != 1]
         run_ends = at[np.diff(at, append=-2) != 1] + 1
@@ -53,11 +53,13 @@ class Quotes:
         inside_before = np.concatenate(([False], inside_after[:-1]))
         opening = begins_cell & ~inside_before
         self.opens = run_starts[opening]
-        self.closes = run_ends[(inside_before | opening) & ~inside_after]
+        closing = (inside_before | opening) & ~inside_after
+        self.closes = run_ends[closing]
         self.clean = ends_cell[data[_skip(data, _skip(data, self.closes, dialect.padding, 1), CR, 1, dialect)]]
         """Whether the cell ends where its quote closes."""
         self.strays = run_starts[~inside_before & ~begins_cell]
-        self.doubled = bool((run_ends - run_starts > 1).any())
+        # Less the quotes that open and close, so that an empty `""` does not count.
+        self.doubled = bool((run_ends - run_starts - opening - closing > 1).any())
 
     def cover(self, positions: Ints) -> npt.NDArray[np.bool_]:
         """Which of these sorted positions lie between quotes."""
@@ -74,7 +76,7 @@ class Records:
             data = np.frombuffer(data.tobytes().replace(dialect.separator, bytes([LONG_SEPARATOR])), np.uint8)
         self.data, self.dialect, self.first_line = data, dialect, first_line
         breaks = _find_breaks(data, dialect)
-        is_newline = data[breaks] == dialect.newline
+        is_newline = data[breaks] != dialect.mark
         self._newlines = breaks[is_newline]
         self.quotes = Quotes(data, dialect) if dialect.quoting and (data == QUOTE).any() else None
         self.has_quoted_breaks = False
@@ -170,7 +172,8 @@ def _find_breaks(data: Bytes, dialect: Dialect) -> Ints:
     found = [np.empty(0, np.intp)]
     for start in range(0, len(data), _SLICE_BYTES):
         piece = data[start : start + _SLICE_BYTES]
-        found.append(((piece == dialect.mark) | (piece == dialect.newline)).nonzero()[0] + start)
+        is_break = (piece == dialect.mark) | (piece == LF)
+        found.append((is_break | (piece == CR) if dialect.newline == CR else is_break).nonzero()[0] + start)
     return np.concatenate(found)
 
 

@@ -11,10 +11,17 @@ from pipeline.text import quoted
 SEPARATORS = ("\t", "|", ";", ",")
 """From the least to the most likely to occur in a sentence."""
 SEPARATOR_OF = {"csv": ",", "tsv": "\t", "tab": "\t", "pipe": "|", "psv": "|"}
+SPREADSHEETS = (".xlsx", ".xls", ".ods")
+
+
+class SeparatorError(CatalogError):
+    """Another separator would give the columns."""
 
 
 def declared_separator(schema: Schema, file: str) -> str:
     suffix = posixpath.splitext(file)[1][1:].lower()
+    if f".{suffix}" in SPREADSHEETS:
+        raise CatalogError(file, "expected text, found a spreadsheet", "Save it as CSV in UTF-8, and name that file.")
     if separator := schema.separator or SEPARATOR_OF.get(schema.format or "") or SEPARATOR_OF.get(suffix):
         return separator
     fault = "neither `separator`, `format` nor the file's suffix says what separates its cells"
@@ -38,12 +45,13 @@ def check_separator(
             line = lines[split.index(found[0])] if found and len(found[0]) > 1 else None
         else:
             is_rarer = used in SEPARATORS and SEPARATORS.index(other) < SEPARATORS.index(used)
-            is_one_column = len(names) == 1 and (schema.has_header or not schema.columns)
-            is_regular = is_rarer and len(counts) == 1 and not schema.separator
+            is_implied = not (schema.separator or schema.format)
+            is_one_column = len(names) == 1 and (schema.has_header or (not schema.columns and (is_rarer or is_implied)))
+            is_regular = is_rarer and len(counts) == 1 and is_implied
             line = lines[0] if 0 not in counts and (not is_complete or is_one_column or is_regular) else None
         if line:
             fault = f"with the separator {quoted(used)}, {quoted(line)} does not come apart into its columns"
-            raise CatalogError(file, fault, f"Put {_as_line(other)} in the schema.")
+            raise SeparatorError(file, fault, f"Put {_as_line(other)} in the schema.")
 
 
 def _as_line(separator: str) -> str:

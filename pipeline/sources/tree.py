@@ -86,9 +86,12 @@ class Tree:
         folder.folders = Names(sorted(folders))
         return folder
 
-    def levels(self, start: str = "") -> Iterator[list[str]]:
-        """The folders at each depth from `start` down. A folder with two names comes once, by its own if it can."""
-        home = self._real(start)
+    def levels(self, start: str = "", aliases: bool = False) -> Iterator[list[str]]:
+        """The folders at each depth from `start` down. A folder with two names comes once, by its own if it can.
+
+        With `aliases` it comes by each name, and it is each link that is followed once.
+        """
+        home = self.real(start)
         followed, seen = [home], {home}
         level = {start: home}
         while level:
@@ -97,20 +100,21 @@ class Tree:
             for path, real in parents.items():
                 folder = self.folder(path)
                 for name in folder.folders:
-                    child = f"{real}{name}/"
+                    child = place = f"{real}{name}/"
                     if name in folder.links:
-                        child = self._real(path + name)
-                        if child.startswith(tuple(followed)) or home.startswith(child):
+                        child = self.real(path + name)
+                        is_repeat = place in seen if aliases else child.startswith(tuple(followed))
+                        if is_repeat or home.startswith(child):
                             continue
                         followed.append(child)
-                    if child not in seen and not is_litter(name):
-                        seen.add(child)
+                    if (aliases or child not in seen) and not is_litter(name):
+                        seen |= {child, place}
                         level[f"{path}{name}/"] = child
 
-    def walk(self, start: str = "") -> Iterator[tuple[str, Folder]]:
-        return ((path, self.folder(path)) for level in self.levels(start) for path in level)
+    def walk(self, start: str = "", aliases: bool = False) -> Iterator[tuple[str, Folder]]:
+        return ((path, self.folder(path)) for level in self.levels(start, aliases) for path in level)
 
-    def _real(self, folder: str) -> str:
+    def real(self, folder: str) -> str:
         if folder not in self._real_folders:
             self._real_folders[folder] = os.path.join(os.path.realpath(self.prefix + folder), "")
         return self._real_folders[folder]
@@ -125,7 +129,7 @@ class Tree:
             cut = path.rfind("/") + 1
             if path[:cut] != current:
                 current = path[:cut]
-                links, inside = self.folder(current).links, self._real(current).startswith(self.readable)
+                links, inside = self.folder(current).links, self.real(current).startswith(self.readable)
             allowed = self.may_read(path) if path[cut:] in links else inside
             yield self._read_text(path, encoding) if allowed else OUTSIDE
 

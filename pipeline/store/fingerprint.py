@@ -12,7 +12,7 @@ from pipeline.store.dataset import Dataset
 from pipeline.store.footer import Footer
 from pipeline.store.names import file_stems
 
-_ENGINE = ("schema/*.py", "sources/*.py", "mapping/*.py", "store/*.py", "problems.py")
+_ENGINE = ("schema/*.py", "sources/*.py", "archives/*.py", "mapping/*.py", "store/*.py", "problems.py", "stages.py")
 
 
 @cache

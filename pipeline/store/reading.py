@@ -23,6 +23,13 @@ class Partition:
     footer: Footer
     file: pq.ParquetFile
 
+    def read(self, columns: list[str] | None = None) -> pa.Table:
+        try:
+            return self.file.read(columns)
+        except (OSError, pa.ArrowException) as error:
+            where = f"{self.footer.dataset_id}/{self.stem}.parquet"
+            raise CatalogError(where, "the file is damaged", "Ingest it again with --force.") from error
+
 
 @contextmanager
 def open_partitions(dataset: Dataset, only: str | None = None) -> Iterator[list[Partition]]:

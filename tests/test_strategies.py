@@ -3,7 +3,7 @@ import os
 import pytest
 
 import pipeline
-from tests.support import columns, speech
+from tests.support import columns, speech, write
 
 SIDECARS = {"root_strategy": "paired_glob", "file_pattern": "**/*.txt", "audio_extension": ".wav"}
 JSON = {"root_strategy": "paired_glob", "format": "json", "file_pattern": "*.json"}
@@ -142,3 +142,16 @@ def test_a_split_may_lack_an_optional_column_and_its_templates_columns(project):
         ["x", "v_1", "a"],
         ["y", None, "b"],
     ]
+
+
+def test_sidecars_read_by_worker_processes_keep_their_order_and_faults(project, monkeypatch):
+    monkeypatch.setattr("pipeline.sources.tree._FILES_WORTH_WORKERS", 1)
+    write(project.home, {"private": "secret"})
+    files = {f"{n:03}.txt": f"é{n} " * 100 for n in range(501)} | {
+        "100.txt": b"\xff",
+        "200.txt": project.home / "private",
+    }
+    project.add(files, root_strategy="glob", file_pattern="*.txt", columns=columns("content"))
+    assert project.rows() == [[(f"é{n} " * 100).strip()] for n in range(501) if n not in (100, 200)]
+    assert project.problems("kind", "file") == [("unreadable_file", "100.txt"), ("outside_root", "200.txt")]
+    assert project.ingest().status == "unchanged"

@@ -1,21 +1,17 @@
 """The table of distinct clips: measured on all cores, and again only when a file has changed."""
 
-import json
 import os
 import stat
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.audit.probe import Clip, probe
-from pipeline.settings import cores
+from pipeline.audit.probe import Clip, probe_each
 from pipeline.stamps import stamp_of
+from pipeline.workers import on_all_cores
 
 CLIP_SCHEMA = pa.schema(
     {
@@ -30,8 +26,6 @@ CLIP_SCHEMA = pa.schema(
     }
 )
 _SLICE_CLIPS = 50_000
-_MIN_CLIPS_FOR_WORKERS = 1_500  # Fewer take less time than a process takes to start.
-_DECODE_COST = 30
 
 
 def known_clips(file: Path, paths: pa.Array) -> pa.Table:
@@ -88,18 +82,4 @@ def _look_at(path: str, readable: tuple[str, ...]) -> tuple[int | None, int | No
 
 
 def _probe_all(paths: list[str], decode: bool) -> list[Clip]:
-    if len(paths) * (_DECODE_COST if decode else 1) < _MIN_CLIPS_FOR_WORKERS:
-        return [probe(path, decode) for path in paths]
-    share = -(-len(paths) // cores())
-    with ThreadPoolExecutor(cores()) as pool:
-        parts = pool.map(lambda start: _in_worker(paths[start : start + share], decode), range(0, len(paths), share))
-        return [clip for part in parts for clip in part]
-
-
-def _in_worker(paths: list[str], decode: bool) -> list[Clip]:
-    # Not multiprocessing: a Celery worker may have no children of that kind, and a script would be run again.
-    command = [sys.executable, "-P", "-m", probe.__module__]
-    job = json.dumps({"paths": paths, "decode": decode})
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run(command, input=job, env=env, stdout=subprocess.PIPE, text=True, check=True)
-    return [Clip(*fields) for fields in json.loads(done.stdout)]
+    return list(map(Clip._make, on_all_cores(probe_each, paths, decode, worth=50 if decode else 1_500)))

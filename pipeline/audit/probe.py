@@ -1,10 +1,8 @@
-"""Measures audio files. Runs as a worker process too, so it imports little: jobs come on stdin as JSON."""
+"""Measures audio files. Worker processes import this, so it imports little."""
 
-import json
-import os
-import sys
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tinytag import TinyTag
 
@@ -19,7 +17,12 @@ class Clip(NamedTuple):
     error: str | None = None
 
 
-def probe(path: str, decode: bool) -> Clip:
+def probe_each(paths: list[str], decode: bool) -> Iterator[list[tuple[Any, ...]]]:
+    for start in range(0, len(paths), 64):
+        yield [tuple(_probe(path, decode)) for path in paths[start : start + 64]]
+
+
+def _probe(path: str, decode: bool) -> Clip:
     header = _from_header(path) or _from_stream(path, decode=False)
     if not decode or not header.seconds:
         return header
@@ -62,9 +65,3 @@ def _from_stream(path: str, decode: bool) -> Clip:
             return Clip(seconds, stream.sample_rate, stream.channels)
     except av.FFmpegError as error:
         return Clip(error=f"not readable as audio: {error.strerror}")
-
-
-if __name__ == "__main__":
-    os.nice(5)  # Ingests come first.
-    job = json.load(sys.stdin)
-    sys.stdout.write(json.dumps([probe(path, job["decode"]) for path in job["paths"]]))

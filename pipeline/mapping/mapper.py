@@ -14,7 +14,6 @@ from pipeline.problems import Fault, problem_table
 from pipeline.schema import Column, FieldName
 from pipeline.schema.model import PLACEHOLDER
 from pipeline.sources.base import BATCH_BYTES, Batch, Source, coalesce, text_array
-from pipeline.sources.tree import tidy
 from pipeline.threads import ahead
 
 Cells = dict[FieldName, pa.Array]
@@ -74,7 +73,7 @@ class _Mapper:
             for (name, shown), texts in zip(unread.items(), zip(*held, strict=True), strict=True):
                 faults = {at: text for at, text in enumerate(texts, start) if isinstance(text, Fault)}
                 problems += [_located(faults, name, shown, batch)] if faults else []
-                column = text_array([tidy(text) if isinstance(text, str) else None for text in texts])
+                column = text_array([text if isinstance(text, str) else None for text in texts])
                 table = table.set_column(table.schema.get_field_index(name), name, column)
             found = pa.concat_tables(problems)
             yield Mapped(
@@ -84,8 +83,8 @@ class _Mapper:
 
     def _texts(self, paths: list[str | None]) -> Iterator[str | Fault | None]:
         tree = self.source.tree
-        texts = tree.read_texts([path[len(tree.prefix) :] for path in paths if path], self.schema.encoding)
-        return (next(texts) if path else None for path in paths)
+        texts = tree.read_texts([path[len(tree.prefix) :] for path in paths if path], self.schema.encoding, tidy=True)
+        return texts if all(paths) else (next(texts) if path else None for path in paths)
 
     def _convert(
         self, name: str, column: Column, text: pa.Array, cells: Cells

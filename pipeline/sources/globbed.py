@@ -12,7 +12,6 @@ from pipeline.schema import FieldName
 from pipeline.schema.model import GLOB_SOURCE
 from pipeline.sources.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
 from pipeline.sources.patterns import Matches, Pattern, match_files
-from pipeline.sources.tree import tidy
 from pipeline.text import quoted
 
 _DEFAULT_COLUMNS: dict[FieldName, str] = {"audio_path": "path", "language": "parent", "speaker_id": "parents[1]"}
@@ -36,13 +35,13 @@ class Globbed(Source):
         texts: list[str] = []
         problems: list[Problem] = []
         size = 0
-        for at, text in enumerate(self.tree.read_texts(paths, self.schema.encoding)):
+        for at, text in enumerate(self.tree.read_texts(paths, self.schema.encoding, tidy=True)):
             if isinstance(text, Fault):
                 split = self.ancestor(paths[at].rpartition("/")[0], 0)
                 problems.append(Problem(text.kind, None, None, paths[at], None, None, text.message, split))
                 continue
             kept.append(at)
-            texts.append(tidy(text))
+            texts.append(text)
             size += len(text)
             if size > BATCH_BYTES or len(kept) == BATCH_ROWS:
                 yield kept, texts, problems

@@ -75,8 +75,7 @@ class Records:
         if dialect.mark == LONG_SEPARATOR:
             data = np.frombuffer(data.tobytes().replace(dialect.separator, bytes([LONG_SEPARATOR])), np.uint8)
         self.data, self.dialect, self.first_line = data, dialect, first_line
-        breaks = _find_breaks(data, dialect)
-        is_newline = data[breaks] != dialect.mark
+        breaks, is_newline, is_padded = _find_breaks(data, dialect)
         self._newlines = breaks[is_newline]
         self.quotes = Quotes(data, dialect) if dialect.quoting and (data == QUOTE).any() else None
         self.has_quoted_breaks = False
@@ -91,8 +90,10 @@ class Records:
         self._first = last - self.counts + 1
         self._bounds = np.concatenate(([0], breaks[last] + 1))
         self.size = int(self._bounds[-1])
-        self._starts = _skip(data, np.concatenate(([0], breaks + 1))[:-1], dialect.padding, 1)
-        self._ends = breaks.copy()
+        starts = np.zeros(len(breaks), np.intp)
+        np.add(breaks[:-1], 1, out=starts[1:])
+        self._starts = _skip(data, starts, dialect.padding, 1) if is_padded else starts
+        self._ends = breaks.copy() if self.quotes else breaks  # Quoted cells are looked up in `breaks` below.
         self._ends[last] = np.maximum(_skip(data, breaks[last] - 1, CR, -1, dialect) + 1, self._starts[last])
         self._quoted = np.zeros(len(breaks), bool)
         if self.quotes:
@@ -130,8 +131,8 @@ class Records:
 
     def column(self, position: int, records: Ints) -> pa.Array:
         """One cell of each record, null where it is empty or missing."""
-        counts = self.counts[records]
-        cells = self._first[records] + np.minimum(position, counts - 1)
+        counts = self.counts.take(records)
+        cells = self._first.take(records) + np.minimum(position, counts - 1)
         return self._cells(cells, counts > position)
 
     def cells(self, record: int) -> list[str]:
@@ -149,7 +150,7 @@ class Records:
         return self.data[start:stop].tobytes().replace(bytes([LONG_SEPARATOR]), self.dialect.separator)
 
     def _cells(self, cells: Ints, present: npt.NDArray[np.bool_]) -> pa.Array:
-        starts, ends = self._starts[cells], self._ends[cells]
+        starts, ends = self._starts.take(cells), self._ends.take(cells)
         if not (present := present & (ends > starts)).any():
             return pa.nulls(len(cells), pa.string())
         # The cells and the gaps between them make one string array over the block, of which every other is taken.
@@ -167,14 +168,20 @@ class Records:
         return values.view(pa.string())
 
 
-def _find_breaks(data: Bytes, dialect: Dialect) -> Ints:
-    """Where the separators and newlines are. A slice at a time, so that the masks stay in the processor's cache."""
-    found = [np.empty(0, np.intp)]
+def _find_breaks(data: Bytes, dialect: Dialect) -> tuple[Ints, npt.NDArray[np.bool_], bool]:
+    """Where the separators and newlines are, which are newlines, and whether any cell may start with padding.
+
+    A slice at a time, so that all of this happens in the processor's cache.
+    """
+    found, newlines, is_padded = [np.empty(0, np.intp)], [np.empty(0, bool)], False
     for start in range(0, len(data), _SLICE_BYTES):
         piece = data[start : start + _SLICE_BYTES]
         is_break = (piece == dialect.mark) | (piece == LF)
-        found.append((is_break | (piece == CR) if dialect.newline == CR else is_break).nonzero()[0] + start)
-    return np.concatenate(found)
+        at = (is_break | (piece == CR) if dialect.newline == CR else is_break).nonzero()[0]
+        found.append(at + start)
+        newlines.append(piece.take(at) != dialect.mark)
+        is_padded = is_padded or data[0] == dialect.padding or dialect.padding in data.take(found[-1] + 1, mode="clip")
+    return np.concatenate(found), np.concatenate(newlines), bool(is_padded)
 
 
 def _skip(data: Bytes, positions: Ints, byte: int, step: int, dialect: Dialect | None = None) -> Ints:

@@ -5,6 +5,8 @@ root/<split>/clip.wav
 """
 
 from functools import cached_property
+from itertools import compress
+from operator import not_
 
 import numpy as np
 
@@ -30,22 +32,20 @@ class TextSidecars(Globbed):
         return list(self._positions)
 
     def batches(self) -> Batches:
-        paths, audio, splits = [], [], []
+        paths: list[str] = []
+        audio: list[str] = []
+        splits: list[str] = []
         unpaired = list(self.matches.problems)
         extension = self.schema.audio_extension or ""
         for path, names in self.matches.runs:
-            folder, split, prefix = self.tree.folder(path), self.ancestor(path, 0), self.tree.prefix + path
-            expected = [stem_of(name) + extension for name in names]
-            for name, wanted, partner in zip(
-                names, expected, find_partners(folder, expected, self.schema.strict), strict=True
-            ):
-                if partner:
-                    paths.append(path + name)
-                    audio.append(prefix + partner)
-                    splits.append(split)
-                else:
-                    message = f"found no {quoted(wanted)} beside it"
-                    unpaired.append(Problem(Kind.UNPAIRED_SIDECAR, None, None, path + name, 1, name, message, split))
+            expected, split = [stem_of(name) + extension for name in names], self.ancestor(path, 0)
+            partners = find_partners(self.tree.folder(path), expected, self.schema.strict)
+            paths += map(path.__add__, compress(names, partners))
+            audio += map((self.tree.prefix + path).__add__, filter(None, partners))
+            splits += [split] * (len(paths) - len(splits))
+            for name, wanted in compress(zip(names, expected, strict=True), map(not_, partners)):
+                message = f"found no {quoted(wanted)} beside it"
+                unpaired.append(Problem(Kind.UNPAIRED_SIDECAR, None, None, path + name, 1, name, message, split))
         for kept, texts, problems in self.texts(paths):
             columns = [[audio[at] for at in kept], texts, [splits[at] for at in kept]]
             cells = {name: text_array(columns[at]) for name, at in self._positions.items()}

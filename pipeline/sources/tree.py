@@ -3,24 +3,22 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline.problems import Fault, Kind
+from pipeline.sources.contents import read_contents
 from pipeline.sources.names import Names
-from pipeline.stamps import Stamp, stamp, stamp_of
+from pipeline.stamps import Stamp, stamp
+from pipeline.workers import on_all_cores
 
-MAX_FILE_BYTES = 64 << 20
+_FILES_WORTH_WORKERS = 12_000
 OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "a link leads outside the dataset, where nothing is read")
 
 
 def is_litter(name: str) -> bool:
     return name.startswith("._") or name == "__MACOSX"
-
-
-def tidy(content: str) -> str:
-    """A text file's content as a cell: stripped, and the same whichever system saved it."""
-    return content.replace("\r\n", "\n").strip()
 
 
 @dataclass
@@ -122,32 +120,23 @@ class Tree:
     def may_read(self, path: str) -> bool:
         return os.path.realpath(self.prefix + path).startswith(self.readable)
 
-    def read_texts(self, paths: Sequence[str], encoding: str) -> Iterator[str | Fault]:
-        """The text of each listed file, less a byte-order mark, or why there is none."""
-        current, links, inside = None, set(), False
-        for path in paths:
-            cut = path.rfind("/") + 1
-            if path[:cut] != current:
-                current = path[:cut]
-                links, inside = self.folder(current).links, self.real(current).startswith(self.readable)
-            allowed = self.may_read(path) if path[cut:] in links else inside
-            yield self._read_text(path, encoding) if allowed else OUTSIDE
+    def read_texts(self, paths: list[str], encoding: str, tidy: bool = False) -> Iterator[str | Fault]:
+        """The text of each listed file, or why there is none."""
+        refused = self._outside(paths)
+        allowed = [path for path in paths if path not in refused] if refused else paths
+        contents = on_all_cores(read_contents, allowed, self.prefix, encoding, tidy, worth=_FILES_WORTH_WORKERS)
+        with closing(contents):
+            for path in paths:
+                if path in refused:
+                    yield OUTSIDE
+                    continue
+                stamped, text, fault = next(contents)
+                self.stamps.setdefault(path, stamped)
+                yield Fault(Kind.UNREADABLE_FILE, fault) if text is None else text
 
-    def _read_text(self, path: str, encoding: str) -> str | Fault:
-        try:
-            descriptor = os.open(self.prefix + path, os.O_RDONLY)
-            try:
-                size, _, _ = self.stamps.setdefault(path, stamp_of(os.fstat(descriptor)))
-                if size > MAX_FILE_BYTES:
-                    return Fault(Kind.UNREADABLE_FILE, "the file is over the limit of 64 MB")
-                text = os.read(descriptor, size).decode(encoding)
-            finally:
-                os.close(descriptor)
-            if "\0" not in text:  # UTF-16 without its mark decodes as UTF-8, with zeros.
-                return text.removeprefix("\ufeff")
-        except OSError as error:
-            self.stamps.setdefault(path, stamp(self.prefix + path))
-            return Fault(Kind.UNREADABLE_FILE, error.strerror or str(error))
-        except UnicodeError:
-            pass
-        return Fault(Kind.UNREADABLE_FILE, f"not {encoding} text; declare the files' `encoding`")
+    def _outside(self, paths: list[str]) -> set[str]:
+        homes = {f"{home}/".lstrip("/") for home in {path.rpartition("/")[0] for path in paths}}
+        linked = {home for home in homes if self.folder(home).links or not self.real(home).startswith(self.readable)}
+        if not linked:
+            return set()
+        return {path for path in paths if path[: path.rfind("/") + 1] in linked and not self.may_read(path)}

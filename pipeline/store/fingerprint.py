@@ -28,7 +28,7 @@ def fingerprint(source: Source, stamps: Mapping[str, Stamp]) -> str:
 
 
 def encode_inputs(stamps: Mapping[str, Stamp]) -> bytes:
-    return os.fsencode("".join(f"{path}\0" for path in stamps))
+    return os.fsencode("\0".join([*stamps, ""]))
 
 
 def stems_of(source: Source, footers: Mapping[str, Footer]) -> list[str]:

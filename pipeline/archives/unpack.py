@@ -76,14 +76,16 @@ class _Writer:
         except FileExistsError:  # A later member replaces an earlier one, and leaves its hard links as they were.
             os.unlink(path)
             descriptor = os.open(path, _NEW_FILE, 0o666)
-        with open(descriptor, "wb", buffering=0) as file:
+        try:
             left = member.size
             while left > 0:
                 if not (data := member.read(min(left, CHUNK_BYTES))):
                     raise EOFError(f"{quoted(member.name)} is cut short")
                 left -= len(data)
                 while data:
-                    data = data[file.write(data) :]
+                    data = data[os.write(descriptor, data) :]
+        finally:
+            os.close(descriptor)
 
     def make_symlinks(self) -> None:
         """Last of all, so that nothing is written through one. Checked together, as one may lead through another."""

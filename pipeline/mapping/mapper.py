@@ -111,7 +111,9 @@ def _take_bytes(rows: Iterator[tuple[str | Fault | None, ...]]) -> list[tuple[st
     held, size = [], 0
     for row in rows:
         held.append(row)
-        if (size := size + sum(map(len, filter(None, row)))) > BATCH_BYTES:
+        for text in row:
+            size += len(text or "")
+        if size > BATCH_BYTES:
             break
     return held
 

@@ -18,6 +18,7 @@ from pipeline.schema import Column
 from pipeline.sources.base import Ints, Source, text_array
 from pipeline.sources.names import Hashes, fold, hashes_of
 from pipeline.sources.patterns import is_text
+from pipeline.sources.slashes import slashed, split_paths
 from pipeline.text import listed
 
 _OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "the path leaves the dataset's folder")
@@ -71,12 +72,12 @@ class Resolver:
 
     def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array]) -> tuple[pa.Array, dict[int, Fault]]:
         """Absolute paths, and the faults by row. Each base is one folder, or one for each row."""
-        values = _slashed(values.fill_null(""))
-        heads, names = _split(values)
+        values = slashed(values.fill_null(""))
+        heads, names = split_paths(values)
         lookup = _Lookup(names)
         searched: dict[Bases, list[Ints]] = defaultdict(list)
         filled = np.flatnonzero(pc.binary_length(values).to_numpy())
-        for (head, *folders), rows in _groups([heads, *(_slashed(base) for base in bases)], filled):
+        for (head, *folders), rows in _groups([heads, *(slashed(base) for base in bases)], filled):
             searched[tuple(folders)].append(self._direct(lookup, rows, head, tuple(folders)))
         for key, parts in searched.items() if self.column.path_match_strategy != "direct" else ():
             self._search(lookup, np.concatenate(parts), values, key)
@@ -172,24 +173,6 @@ class Resolver:
         lookup.faults |= dict.fromkeys(rows[found.files == NOT_FOUND].tolist(), missing)
         lookup.faults |= {int(rows[at]): fault for at, fault in found.faults.items()}
         lookup.replace(rows[found.files >= 0], search.paths.take(found.files[found.files >= 0]).cast(pa.string()))
-
-
-def _holds(texts: pa.Array, mark: bytes) -> bool:
-    """A quick look at all the text at once, to spare the row-by-row work where no row needs it."""
-    return (data := texts.buffers()[2]) is not None and mark in data.to_pybytes()
-
-
-def _slashed(paths: str | pa.Array) -> pa.Array:
-    return paths if isinstance(paths, str) or not _holds(paths, b"\\") else pc.replace_substring(paths, "\\", "/")
-
-
-def _split(values: pa.Array) -> tuple[str | pa.Array, pa.Array]:
-    """Each value's folders, up to the last slash, and its name."""
-    if not _holds(values, b"/"):
-        return "", values
-    parts = pc.split_pattern(pc.binary_join_element_wise("/", values, ""), "/", max_splits=1, reverse=True)
-    heads = pc.binary_join_element_wise(pc.list_element(parts, 0), "/", "")
-    return pc.utf8_slice_codeunits(heads, 1), pc.list_element(parts, 1)
 
 
 def _groups(keys: Sequence[str | pa.Array], rows: Ints) -> Iterator[tuple[Sequence[str], Ints]]:

@@ -6,12 +6,16 @@ root/<speaker>/<language>/clip.wav
 from collections.abc import Iterator
 from functools import cached_property
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from pipeline.errors import CatalogError
 from pipeline.problems import Fault, Problem
 from pipeline.schema import FieldName
 from pipeline.schema.model import GLOB_SOURCE
 from pipeline.sources.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
 from pipeline.sources.patterns import Matches, Pattern, match_files
+from pipeline.sources.slashes import split_paths
 from pipeline.text import quoted
 
 _DEFAULT_COLUMNS: dict[FieldName, str] = {"audio_path": "path", "language": "parent", "speaker_id": "parents[1]"}
@@ -70,20 +74,21 @@ class Files(Globbed):
                 yield self._batch(paths[start : start + 2 * BATCH_ROWS], [], [])
 
     def _batch(self, paths: list[str], texts: list[str], problems: list[Problem]) -> Batch:
-        folders = text_array([path[: path.rfind("/") + 1] for path in paths]).dictionary_encode()
+        relative = text_array(paths)
+        heads, names = split_paths(relative)
+        folders = (pa.repeat(heads, len(paths)) if isinstance(heads, str) else heads).dictionary_encode()
         cells = {}
         for field in self.fields():
             source = _DEFAULT_COLUMNS.get(field, str(field))
             if source.startswith("parent") and (match := GLOB_SOURCE.fullmatch(source)):
-                names = [self.ancestor(folder, int(match[1] or 0)) for folder in folders.dictionary.to_pylist()]
-                cells[field] = text_array(names).take(folders.indices)
+                above = [self.ancestor(folder, int(match[1] or 0)) for folder in folders.dictionary.to_pylist()]
+                cells[field] = text_array(above).take(folders.indices)
             elif source == "path":
-                cells[field] = text_array(list(map(self.tree.prefix.__add__, paths)))
+                cells[field] = pc.binary_join_element_wise(self.tree.prefix, relative, "")
             elif source == "content":
                 cells[field] = text_array(texts)
             else:
-                names = [path[path.rfind("/") + 1 :] for path in paths]
-                cells[field] = text_array(names if source == "name" else list(map(stem_of, names)))
+                cells[field] = names if source == "name" else text_array(list(map(stem_of, names.to_pylist())))
         return Batch(cells, paths, None, problems)
 
 

@@ -21,11 +21,14 @@ def is_litter(name: str) -> bool:
     return name.startswith("._") or name == "__MACOSX"
 
 
-@dataclass
+_NO_NAMES = Names()
+
+
+@dataclass(slots=True)
 class Folder:
     stamps: dict[str, Stamp]
-    files: Names = field(default_factory=Names)
-    folders: Names = field(default_factory=Names)
+    files: Names = _NO_NAMES
+    folders: Names = _NO_NAMES
     links: set[str] = field(default_factory=set)
     error: str | None = None
 
@@ -81,7 +84,7 @@ class Tree:
                 )
         except OSError as error:
             folder.error = error.strerror
-        folder.folders = Names(sorted(folders))
+        folder.folders = Names(sorted(folders)) if folders else _NO_NAMES
         return folder
 
     def levels(self, start: str = "", aliases: bool = False) -> Iterator[list[str]]:

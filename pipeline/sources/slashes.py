@@ -1,0 +1,22 @@
+"""Whole columns of paths, taken apart at their slashes."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def slashed(paths: str | pa.Array) -> pa.Array:
+    return paths if isinstance(paths, str) or not _holds(paths, b"\\") else pc.replace_substring(paths, "\\", "/")
+
+
+def split_paths(values: pa.Array) -> tuple[str | pa.Array, pa.Array]:
+    """Each value's folders, up to the last slash, and its name. The folders are one text if no value has any."""
+    if not _holds(values, b"/"):
+        return "", values
+    parts = pc.split_pattern(pc.binary_join_element_wise("/", values, ""), "/", max_splits=1, reverse=True)
+    heads = pc.binary_join_element_wise(pc.list_element(parts, 0), "/", "")
+    return pc.utf8_slice_codeunits(heads, 1), pc.list_element(parts, 1)
+
+
+def _holds(texts: pa.Array, mark: bytes) -> bool:
+    """A quick look at all the text at once, to spare the row-by-row work where no row needs it."""
+    return (data := texts.buffers()[2]) is not None and mark in data.to_pybytes()

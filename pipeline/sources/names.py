@@ -29,9 +29,10 @@ def hashes_of(names: Sequence[str]) -> Hashes:
 class Names:
     def __init__(self, names: Iterable[str] = ()) -> None:
         remaining = iter(names)
-        self._chunks: list[str] = []
+        chunks = []
         while chunk := "/".join(islice(remaining, _CHUNK_NAMES)):
-            self._chunks.append(chunk)
+            chunks.append(chunk)
+        self._chunks = tuple(chunks)  # The garbage collector stops visiting a tuple of strings.
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(chunk.split("/") for chunk in self._chunks)
@@ -61,7 +62,7 @@ class Names:
         if all(fold(chunk) == chunk for chunk in self._chunks):
             return self
         folded = Names()
-        folded._chunks = list(map(fold, self._chunks))
+        folded._chunks = tuple(map(fold, self._chunks))
         return folded
 
     def alike(self, folded: str) -> list[str]:

@@ -48,7 +48,7 @@ def _glob(part: str) -> str:
 class Matches:
     """Runs of files that share a folder, in the order of their paths, and what could not be looked at."""
 
-    runs: list[tuple[str, list[str]]] = field(default_factory=list)
+    runs: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
     def paths(self) -> list[str]:
@@ -57,7 +57,7 @@ class Matches:
 
 def match_files(tree: Tree, pattern: Pattern, start: str = "") -> Matches:
     found = Matches()
-    entries: dict[str, list[str]] = {}
+    entries: dict[str, tuple[str, ...]] = {}
 
     def unreadable(path: str, message: str) -> None:
         found.problems.append(Problem(Kind.UNREADABLE_FILE, None, None, visible(path), None, None, message))
@@ -70,25 +70,26 @@ def match_files(tree: Tree, pattern: Pattern, start: str = "") -> Matches:
         for name in pattern.names(path[len(start) :], folder.links):
             if name not in folder.files and name not in folder.folders:
                 unreadable(path + name, "the link leads to no file")
-        entries[path] = names = pattern.names(path[len(start) :], folder.files)
+        names = pattern.names(path[len(start) :], folder.files)
         if names and pattern.names_folders:
             if tree.real(path) in matched:
                 names.clear()
             matched.add(tree.real(path))
         if not is_text(path + "".join(names)):
-            entries[path] = [name for name in names if is_text(path + name)]
-            for name in sorted(set(names) - set(entries[path])):
+            for name in sorted(name for name in names if not is_text(path + name)):
                 unreadable(path + name, "the file's name is not UTF-8; rename it")
+            names = [name for name in names if is_text(path + name)]
+        entries[path] = tuple(sorted(names))
 
-    def runs(path: str) -> Iterator[tuple[str, list[str] | None]]:
-        names, at = sorted(entries[path]), 0
+    def runs(path: str) -> Iterator[tuple[str, tuple[str, ...] | None]]:
+        names, at = entries[path], 0
         for child in folders[path].folders:
             if f"{path}{child}/" in folders:
                 before, at = at, bisect_left(names, child)
                 yield from ((path, names[before:at]), (f"{path}{child}/", None))
         yield path, names[at:]
 
-    pending: list[tuple[str, list[str] | None]] = [(start, None)]
+    pending: list[tuple[str, tuple[str, ...] | None]] = [(start, None)]
     while pending:
         path, run = pending.pop()
         if run is None:

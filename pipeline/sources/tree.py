@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.problems import Fault, Kind
@@ -29,7 +29,7 @@ class Folder:
     stamps: dict[str, Stamp]
     files: Names = _NO_NAMES
     folders: Names = _NO_NAMES
-    links: set[str] = field(default_factory=set)
+    links: frozenset[str] = frozenset()
     error: str | None = None
 
 
@@ -66,11 +66,12 @@ class Tree:
     def _list(self, path: str) -> Folder:
         folder = Folder({path: stamp(self.prefix + path)})
         folders: list[str] = []
+        links: list[str] = []
 
         def is_linked_file(entry: os.DirEntry[str]) -> bool:
             """Notes whatever is not a plain file."""
             if entry.is_symlink():
-                folder.links.add(entry.name)
+                links.append(entry.name)
                 # A target comes and goes without a trace in this folder.
                 folder.stamps[path + entry.name] = stamp(entry.path)
             if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
@@ -85,6 +86,7 @@ class Tree:
         except OSError as error:
             folder.error = error.strerror
         folder.folders = Names(sorted(folders)) if folders else _NO_NAMES
+        folder.links = frozenset(links) if links else folder.links
         return folder
 
     def levels(self, start: str = "", aliases: bool = False) -> Iterator[list[str]]:

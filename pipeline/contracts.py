@@ -34,9 +34,9 @@ def check_rows(sources: Sequence[Source], counts: Counts, problems: Callable[[],
         fault = f"{counts.left_out:,} of {counts.left_out + counts.rows:,} rows would be left out, more than half"
         first = next((p for p in problems() if p.row is None and p.kind != Kind.MISSING_SPLIT), None)
         if first:
-            fault += f"; the first is {place(first)}: {first.message}" + f", in {quoted(first.value)}" * bool(
-                first.value
-            )
+            fault += f"; the first is {place(first)}: {first.message}"
+            if first.value:
+                fault += f", in {quoted(first.value)}"
         raise BreachError(where, fault, REMEDIES[first.kind] if first else "")
     if not counts.rows:
         raise BreachError(where, "expected rows, found no rows", "Check that the data is complete.")
@@ -64,10 +64,10 @@ def check_shrinkage(schema: Schema, before: Mapping[str, Footer], after: Mapping
     earlier = {footer.partition: footer.counts.rows for footer in before.values()}
     in_new_partitions = sum(count for partition, count in rows.items() if partition not in earlier)
     for footer in before.values():
+        if footer.partition not in rows and sum(rows.values()) >= sum(earlier.values()):
+            continue  # A split value is gone, but its rows are there under another.
         had = footer.counts.rows
         lost = had - rows.get(footer.partition, in_new_partitions)
-        if footer.partition not in rows and sum(rows.values()) >= sum(earlier.values()):
-            continue  # A split value is gone, and no row: they have another.
         if footer.schema_digest == schema.meaning and had and lost > had / 2:
             fault = (
                 f"partition {quoted(footer.partition)} would go from {had:,} rows to {rows.get(footer.partition, 0):,}"

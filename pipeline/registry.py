@@ -11,7 +11,7 @@ from pathlib import Path
 from pipeline.errors import CatalogError
 from pipeline.git import Remote
 from pipeline.schema import Schema, load_schema
-from pipeline.schema.model import DATASET_ID
+from pipeline.schema.model import DATASET_ID, id_from_name
 from pipeline.settings import Settings
 from pipeline.stamps import Stamp, digest, stamp
 from pipeline.text import did_you_mean, listed, quoted
@@ -88,7 +88,7 @@ def entries_of(files: Iterable[Path]) -> dict[str, Entry]:
         else:
             unnamed.append((file, outcome))
     for file, outcome in unnamed:
-        name = "-".join(re.findall(r"[^\W_][\w.-]*", file.parent.name if file.stem == "schema" else file.stem))[:100]
+        name = id_from_name(file.parent.name if file.stem == "schema" else file.stem)
         name = name if name and name.lower() not in entries else f"{name or 'schema'}-{digest(file)[:6]}"
         entries[name.lower()] = Entry(name, file, outcome)
     return {entry.id: entry for _, entry in sorted(entries.items())}

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from pipeline.cli.output import complain
 from pipeline.errors import CatalogError
 from pipeline.settings import Settings
 
@@ -29,7 +30,6 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 def ready_schemas(settings: Settings) -> Path:
     """The schemas folder, which must exist, after bringing the clone of a remote one up to date."""
-    from pipeline.cli.output import complain
     from pipeline.registry import remote_of, schemas_folder
 
     if remote := remote_of(settings):

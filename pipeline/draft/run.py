@@ -1,6 +1,5 @@
 """Chooses among the drafts, tries the winner on a sample, and writes it out with comments."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +21,7 @@ from pipeline.errors import CatalogError
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
 from pipeline.schema import Schema, load_schema
+from pipeline.schema.model import id_from_name
 from pipeline.sources.strategies import find_sources
 from pipeline.sources.tree import Tree
 from pipeline.store.dataset import Dataset
@@ -44,7 +44,7 @@ def draft(source: Path, out: Path, progress: Callable[[str], None]) -> Result:
     """An archive is unpacked where its ingest will look for it."""
     name = source.resolve().name if source.name == ".." else source.name
     name = next((name[: -len(suffix)] for suffix in ARCHIVE_SUFFIXES if name.lower().endswith(suffix)), name)
-    dataset_id = "-".join(re.findall(r"[^\W_][\w.-]*", name))[:100] or "dataset"
+    dataset_id = id_from_name(name) or "dataset"
     tree = Tree(Roots(Dataset(out, dataset_id).unpacked, progress).folder(source), skip=out.resolve())
     progress("looking at the files")
     chosen = _choose(Survey(tree), source)

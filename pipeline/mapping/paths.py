@@ -100,9 +100,9 @@ class Resolver:
             lookup.faults.update(dict.fromkeys(rows.tolist(), _OUTSIDE))
             return rows[:0]
         if is_direct:
-            tried = listed([place or "./" for place in places], 5) + f", also with {self.suffixes[-1]}" * bool(
-                self.suffixes[-1]
-            )
+            tried = listed([place or "./" for place in places], 5)
+            if extension := self.suffixes[-1]:
+                tried += f", also with {extension}"
             lookup.faults.update(dict.fromkeys(rows.tolist(), Fault(Kind.UNRESOLVED_PATH, f"not in {tried}")))
             if self.column.dtype == "file_path":
                 lookup.place(rows, self.tree.prefix + places[0])

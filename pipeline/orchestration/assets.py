@@ -13,7 +13,7 @@ from pipeline.schema import Schema
 
 def dataset_asset(entry: Entry, resources: Mapping[str, dg.ResourceDefinition]) -> dg.AssetsDefinition:
     """An invalid schema has an asset too, whose first op fails with the error."""
-    key, tag = keys.dataset_key(entry.id), {ops.DATASET_TAG: entry.id}
+    key, tag = keys.dataset_key(entry.id), {ops.OP_DATASET_TAG: entry.id}
     partitions = None if entry.error else _partitions(entry.schema)
     checks = [
         keys.CheckSpec(name, asset=key, description=text, partitions_def=partitions) for name, text in CHECKS.items()

@@ -12,7 +12,7 @@ from pipeline.orchestration.runs import Runs
 from pipeline.stages import Run
 from pipeline.text import counted, listed
 
-DATASET_TAG = "dataset_id"
+OP_DATASET_TAG = "dataset_id"
 _OPTIONAL = dg.Out(dg.Nothing, is_required=False)
 
 
@@ -29,7 +29,7 @@ def _stage(order: int, out: Any = None) -> Callable[[Callable[..., Any]], dg.OpD
 def _unpack(context: dg.OpExecutionContext) -> tuple[Runs, str, list[str]]:
     """The resource, the dataset's id, and the partitions that were asked for."""
     asked = context.has_partition_key or context.has_partition_key_range
-    return context.resources.catalog, context.op.tags[DATASET_TAG], list(context.partition_keys) if asked else []
+    return context.resources.catalog, context.op.tags[OP_DATASET_TAG], list(context.partition_keys) if asked else []
 
 
 @_stage(0)

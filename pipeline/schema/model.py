@@ -26,6 +26,11 @@ _NEEDED_KEYS = {
 }
 
 
+def id_from_name(name: str) -> str:
+    """A valid dataset id made of a file's or folder's name; empty if nothing in it will do."""
+    return "-".join(re.findall(r"[^\W_][\w.-]*", name))[:100]
+
+
 def _inside(path: str) -> str:
     clean = posixpath.normpath(path.replace("\\", "/"))
     if clean.startswith("/") or clean.split("/")[0] == ".." or "\0" in clean:

@@ -11,10 +11,10 @@ import soundfile
 import pipeline
 from benchmarks.corpora import speech
 from benchmarks.harness import CATALOG, heading, median_seconds, process, show
-from pipeline.archives.unpack import unpack
 from pipeline.audit import run
-from pipeline.settings import cores
-from pipeline.store.dataset import Dataset
+from pipeline.catalog.dataset import Dataset
+from pipeline.storage.archives.unpack import unpack
+from pipeline.support.settings import cores
 
 SCHEMA = {"dataset_id": "clips", "index_file": "list.csv", "base_audio_path": "clips"} | speech("file", "text")
 

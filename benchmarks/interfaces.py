@@ -11,7 +11,7 @@ from benchmarks import corpora
 from benchmarks.harness import CATALOG, heading, median_seconds, show
 from benchmarks.ingest import seconds_to_ingest
 from pipeline.orchestration.location import build_definitions
-from pipeline.settings import Settings
+from pipeline.support.settings import Settings
 
 
 def _command(*arguments, before=lambda: None, repeats=5):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pipeline.errors import CatalogError, DataLoadWarning, SchemaValidationWarning, TaskValidationWarning
+from pipeline.support.errors import CatalogError, DataLoadWarning, SchemaValidationWarning, TaskValidationWarning
 
 if TYPE_CHECKING:
     from pipeline.api import ingest, load, read

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from pipeline import contracts, stages
-from pipeline.archives.roots import Roots, real_source
-from pipeline.errors import DataLoadWarning, SchemaValidationWarning, TaskValidationWarning, disk_errors
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.footer import Counts
+from pipeline.catalog.reading import open_partitions
+from pipeline.ingestion import contracts, stages
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
-from pipeline.problems import Problem, place, problem_table, problems_in
+from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema, load_schema
-from pipeline.settings import DEFAULT_MAX_UNRESOLVED, Settings, cache_folder
-from pipeline.sources.strategies import find_sources
-from pipeline.stamps import digest
-from pipeline.store.dataset import Dataset
-from pipeline.store.footer import Counts
-from pipeline.store.reading import open_partitions
-from pipeline.text import listed, visible
+from pipeline.storage.archives.roots import Roots, real_source
+from pipeline.support.errors import DataLoadWarning, SchemaValidationWarning, TaskValidationWarning, disk_errors
+from pipeline.support.problems import Problem, place, problem_table, problems_in
+from pipeline.support.settings import DEFAULT_MAX_UNRESOLVED, Settings, cache_folder
+from pipeline.support.stamps import digest
+from pipeline.support.text import listed, visible
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pipeline.archives.roots import ARCHIVE_SUFFIXES
-from pipeline.errors import CatalogError, disk_errors
 from pipeline.schema.model import DATASET_ID
-from pipeline.text import quoted
+from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES
+from pipeline.support.errors import CatalogError, disk_errors
+from pipeline.support.text import quoted
 
 
 def fetch(dataset_id: str, data: Path, show_progress: bool) -> Path:

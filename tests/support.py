@@ -23,7 +23,7 @@ from click.testing import CliRunner
 import pipeline
 from benchmarks.harness import cells
 from pipeline.cli import catalog
-from pipeline.settings import Settings
+from pipeline.support.settings import Settings
 
 REPO = Path(__file__).parents[1]
 SHARED = REPO.parent / "shared"

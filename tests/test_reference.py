@@ -15,7 +15,7 @@ import pipeline
 from benchmarks import corpora
 from benchmarks.harness import cells, reference_load
 from pipeline.orchestration.location import build_definitions
-from pipeline.settings import Settings
+from pipeline.support.settings import Settings
 from tests.support import REPO, SHARED, needs_shared, write
 
 

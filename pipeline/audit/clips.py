@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pipeline.audit.probe import Clip, probe_each
-from pipeline.stamps import stamp_of
-from pipeline.workers import on_all_cores
+from pipeline.support.stamps import stamp_of
+from pipeline.support.workers import on_all_cores
 
 CLIP_SCHEMA = pa.schema(
     {

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.audit.summary import CHECKS, Finding
-from pipeline.text import quoted
+from pipeline.support.text import quoted
 
 MAX_EXAMPLES = 10
 # Fast speech is about 25 characters a second. One short word in a clip of a few seconds is about 1.

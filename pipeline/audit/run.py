@@ -10,10 +10,10 @@ from pipeline.audit.clips import known_clips, measure
 from pipeline.audit.findings import Findings, histogram, supersets
 from pipeline.audit.summary import AUDIT_KEY, Amount, Audit, clips_path
 from pipeline.audit.utterances import Roles, with_clips
-from pipeline.errors import disk_errors
-from pipeline.store.dataset import Dataset
-from pipeline.store.files import replacing
-from pipeline.store.reading import open_partitions
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.files import replacing
+from pipeline.catalog.reading import open_partitions
+from pipeline.support.errors import disk_errors
 
 
 def audit(dataset: Dataset, decode: bool, progress: Callable[[str], None]) -> Audit:

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from pipeline.store.dataset import Dataset
-from pipeline.store.footer import Footer
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.footer import Footer
 
 AUDIT_KEY = b"dataset_catalog_audit"
 CHECKS = {

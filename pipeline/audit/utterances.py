@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.errors import CatalogError
+from pipeline.catalog.footer import Footer
 from pipeline.mapping.numbers import parse_numbers
-from pipeline.store.footer import Footer
+from pipeline.support.errors import CatalogError
 
 SEGMENT_SLACK_SECONDS = 0.05
 _NAMES = {

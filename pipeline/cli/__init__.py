@@ -7,7 +7,7 @@ import click
 
 from pipeline.cli import audio, inspect, onboarding, running
 from pipeline.cli.output import complain
-from pipeline.errors import CatalogError, disk_errors
+from pipeline.support.errors import CatalogError, disk_errors
 
 
 class _Commands(click.Group):

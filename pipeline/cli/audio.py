@@ -8,9 +8,9 @@ import click
 
 from pipeline.cli.options import PATH, as_json, with_settings
 from pipeline.cli.output import complain, print_json, print_table, progress, say
-from pipeline.errors import CatalogError
-from pipeline.settings import Settings
-from pipeline.text import counted
+from pipeline.support.errors import CatalogError
+from pipeline.support.settings import Settings
+from pipeline.support.text import counted
 
 if TYPE_CHECKING:
     from pipeline.audit.summary import Audit
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def audit(settings: Settings, ids: tuple[str, ...], decode: bool, as_json: bool) -> None:
     """Check the audio and the splits of the named datasets, or of all that have audio."""
     from pipeline.audit import run
-    from pipeline.store.dataset import Dataset, published_ids
+    from pipeline.catalog.dataset import Dataset, published_ids
 
     results, failed = [], False
     for dataset_id in dict.fromkeys(ids) or published_ids(settings.out):
@@ -78,9 +78,9 @@ def _print_audit(result: "Audit") -> None:
 @with_settings
 def export(settings: Settings, dataset_id: str, form: str, to: Path, partition: str | None, as_json: bool) -> None:
     """Write a dataset for Hugging Face datasets, NeMo or Lhotse."""
+    from pipeline.catalog.dataset import Dataset
     from pipeline.export import run
-    from pipeline.overview import overview
-    from pipeline.store.dataset import Dataset
+    from pipeline.status.overview import overview
 
     if any(line.status == "stale" for line in overview(settings, [dataset_id])):
         complain("warning", f"{dataset_id} has changed since it was published; `catalog ingest` brings it up to date")

@@ -8,8 +8,8 @@ import click
 from pipeline.cli.options import PATH, as_json, ready_schemas, with_settings
 from pipeline.cli.output import complain, print_json, print_table, say
 from pipeline.cli.running import MAX_IDLE_LINES
-from pipeline.settings import Settings
-from pipeline.text import counted, visible
+from pipeline.support.settings import Settings
+from pipeline.support.text import counted, visible
 
 
 @click.command()
@@ -19,8 +19,8 @@ from pipeline.text import counted, visible
 @with_settings
 def validate(settings: Settings, paths: tuple[Path, ...], json_schema: bool, as_json: bool) -> None:
     """Check schema files or folders. Needs no data."""
-    from pipeline.registry import entries_of, schema_files
     from pipeline.schema import Schema
+    from pipeline.schema.registry import entries_of, schema_files
 
     if json_schema:
         print_json({"$schema": "https://json-schema.org/draft/2020-12/schema"} | Schema.model_json_schema())
@@ -58,7 +58,7 @@ def validate(settings: Settings, paths: tuple[Path, ...], json_schema: bool, as_
 @with_settings
 def status(settings: Settings, as_json: bool) -> None:
     """Show what is published, stale or without data."""
-    from pipeline.overview import overview
+    from pipeline.status.overview import overview
 
     if settings.schema_repo:
         ready_schemas(settings)
@@ -96,9 +96,9 @@ def status(settings: Settings, as_json: bool) -> None:
 @with_settings
 def problems(settings: Settings, dataset_id: str, limit: int, as_json: bool) -> None:
     """Show what went wrong in a dataset, where, and what would mend it."""
-    from pipeline.diagnosis import diagnose
-    from pipeline.problems import PROBLEM_SCHEMA, place
-    from pipeline.store.dataset import Dataset
+    from pipeline.catalog.dataset import Dataset
+    from pipeline.status.diagnosis import diagnose
+    from pipeline.support.problems import PROBLEM_SCHEMA, place
 
     groups = diagnose(Dataset(settings.out, dataset_id), limit or None)
     if as_json:

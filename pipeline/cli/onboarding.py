@@ -8,8 +8,8 @@ import click
 
 from pipeline.cli.options import PATH, with_settings
 from pipeline.cli.output import complain, progress, say
-from pipeline.errors import CatalogError
-from pipeline.settings import Settings
+from pipeline.support.errors import CatalogError
+from pipeline.support.settings import Settings
 
 
 @click.command()
@@ -18,9 +18,9 @@ from pipeline.settings import Settings
 @with_settings
 def init(settings: Settings, path: Path, write: bool) -> None:
     """Draft a schema for a folder or archive."""
-    from pipeline.archives.roots import find_data
     from pipeline.draft.run import draft
-    from pipeline.registry import scan
+    from pipeline.schema.registry import scan
+    from pipeline.storage.archives.roots import find_data
 
     with progress(path.name) as report_progress:
         result = draft(path.absolute(), settings.out, report_progress)
@@ -50,7 +50,7 @@ def init(settings: Settings, path: Path, write: bool) -> None:
 def fetch(settings: Settings, dataset_id: str, force: bool) -> None:
     """Download a dataset from Mozilla Data Collective. Needs MDC_API_KEY."""
     from pipeline import fetch as downloads
-    from pipeline.archives.roots import find_data
+    from pipeline.storage.archives.roots import find_data
 
     if (found := find_data(settings.data, dataset_id)) and not force:
         say(f"{found} is there already; --force downloads it again.")

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from pipeline.cli.output import complain
-from pipeline.errors import CatalogError
-from pipeline.settings import Settings
+from pipeline.support.errors import CatalogError
+from pipeline.support.settings import Settings
 
 PATH = click.Path(path_type=Path)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -30,7 +30,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 def ready_schemas(settings: Settings) -> Path:
     """The schemas folder, which must exist, after bringing the clone of a remote one up to date."""
-    from pipeline.registry import remote_of, schemas_folder
+    from pipeline.schema.registry import remote_of, schemas_folder
 
     if remote := remote_of(settings):
         try:

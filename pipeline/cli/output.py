@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import click
 
-from pipeline.text import visible
+from pipeline.support.text import visible
 
 _COLOURS = {
     "published": "green",

@@ -8,12 +8,12 @@ import click
 
 from pipeline.cli.options import PATH, as_json, ready_schemas, with_settings
 from pipeline.cli.output import complain, print_json, print_table, progress, say
-from pipeline.errors import CatalogError
-from pipeline.settings import DEFAULT_MAX_UNRESOLVED, Settings
-from pipeline.text import counted
+from pipeline.support.errors import CatalogError
+from pipeline.support.settings import DEFAULT_MAX_UNRESOLVED, Settings
+from pipeline.support.text import counted
 
 if TYPE_CHECKING:
-    from pipeline.stages import Report
+    from pipeline.ingestion.stages import Report
 
 MAX_IDLE_LINES = 10
 
@@ -56,8 +56,10 @@ def ingest(
         raise click.UsageError("Give dataset ids or --schema, not both.")
     if root and not schema_file and len(ids) != 1:
         raise click.UsageError("--root needs --schema or one dataset id.")
-    from pipeline import git, registry, stages
-    from pipeline.archives.roots import find_data
+    from pipeline.ingestion import stages
+    from pipeline.schema import registry
+    from pipeline.storage.archives.roots import find_data
+    from pipeline.support import git
 
     folder = schema_file.absolute().parent if schema_file else ready_schemas(settings)
     entries = registry.entries_of([schema_file.absolute()]) if schema_file else registry.scan(settings)

@@ -6,11 +6,12 @@ from statistics import fmean
 from typing import Any
 
 from pipeline.draft.naming import AudioFinder, Naming
-from pipeline.draft.survey import AUDIO, Columns, Draft, Survey, suffix_of
+from pipeline.draft.survey import Columns, Draft, Survey
 from pipeline.mapping.numbers import TypeGuess
+from pipeline.readers.base import text_array
 from pipeline.schema import FieldName
-from pipeline.sources.base import text_array
-from pipeline.text import quoted
+from pipeline.support.filenames import AUDIO_SUFFIXES, suffix_of
+from pipeline.support.text import quoted
 
 _TEXT_WORDS = re.compile(r"transcri|sentence|text|utterance|word|caption", re.IGNORECASE)
 _ROLE_WORDS = {
@@ -26,7 +27,12 @@ def _is_language(cell: str) -> bool:
     letters = sum(unicodedata.category(letter)[0] in "LM" for letter in cell[:200])
     is_key = " " not in cell and cell.isascii() and bool(re.search(r"[\d_/]|\.\w", cell))
     is_json = cell.startswith(("[{", '["'))
-    return letters >= 0.4 * len(cell[:200]) and not is_key and not is_json and suffix_of(cell) not in (*AUDIO, ".txt")
+    return (
+        letters >= 0.4 * len(cell[:200])
+        and not is_key
+        and not is_json
+        and suffix_of(cell) not in (*AUDIO_SUFFIXES, ".txt")
+    )
 
 
 def text_score(name: FieldName, cells: list[str | None]) -> float:
@@ -88,7 +94,7 @@ def _transcript_files(survey: Survey, columns: Columns, anchor: str, audio: Nami
     for name in reversed(columns) if survey.others[".txt"] else ():
         for search in ({}, {"path_match_strategy": "exact"}):
             column = {"source_column": name, "dtype": "file_content", "file_extension": ".txt"} | search
-            names_audio = suffix_of(next(filter(None, columns[name]), "")) in AUDIO
+            names_audio = suffix_of(next(filter(None, columns[name]), "")) in AUDIO_SUFFIXES
             if not names_audio and finder.share(Naming(column, audio.bases)) > 0.5:
                 return column
     return None

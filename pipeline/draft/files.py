@@ -10,10 +10,10 @@ from typing import Any
 from pipeline.draft.columns import draft_columns, text_score
 from pipeline.draft.naming import AudioFinder, Naming
 from pipeline.draft.survey import SAMPLE_ROWS, Columns, Draft, Survey, spread
-from pipeline.sources.blocks import HEAD_BYTES
-from pipeline.sources.documents import Record, as_text, flatten, parse_json
-from pipeline.sources.globbed import stem_of
-from pipeline.sources.separators import SPREADSHEETS
+from pipeline.readers.blocks import HEAD_BYTES
+from pipeline.readers.documents import Record, as_text, flatten, parse_json
+from pipeline.readers.separators import SPREADSHEETS
+from pipeline.support.filenames import stem_of
 
 _SAMPLE_FILES = 60
 _MIN_TEXT_FILES = 10

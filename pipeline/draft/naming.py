@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.draft.survey import AUDIO, Columns, Sample, Survey, suffix_of
+from pipeline.draft.survey import Columns, Sample, Survey
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
 from pipeline.mapping.search import Search
 from pipeline.schema import FieldName, load_schema
-from pipeline.sources.globbed import stem_of
-from pipeline.sources.names import fold
+from pipeline.support.filenames import AUDIO_SUFFIXES, fold, stem_of, suffix_of
 
 _MAX_BASES = 8
 _ENOUGH = 0.5
@@ -98,7 +97,7 @@ class AudioFinder:
         values = self.values[name]
         pairs = [(row, path) for row, paths in hits.items() for path in paths]
         column: dict[str, Any] = {"source_column": name, "dtype": "file_path"}
-        bare = Counter(path[path.rfind(".") :] for row, path in pairs if suffix_of(values[row]) not in AUDIO)
+        bare = Counter(path[path.rfind(".") :] for row, path in pairs if suffix_of(values[row]) not in AUDIO_SUFFIXES)
         if bare:
             column["file_extension"] = bare.most_common(1)[0][0]
         folders = Counter(_base(path, values[row]) for row, path in pairs)

@@ -7,7 +7,8 @@ from typing import Any
 
 import yaml
 
-from pipeline.archives.roots import ARCHIVE_SUFFIXES, Roots
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.footer import Counts
 from pipeline.draft.files import (
     bare_files_draft,
     describing_files,
@@ -17,16 +18,15 @@ from pipeline.draft.files import (
 )
 from pipeline.draft.survey import Draft, Sample, Survey, sample_rows
 from pipeline.draft.tables import is_prose, names_audio, read_tables, table_drafts
-from pipeline.errors import CatalogError
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
+from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema, load_schema
 from pipeline.schema.model import id_from_name
-from pipeline.sources.strategies import find_sources
-from pipeline.sources.tree import Tree
-from pipeline.store.dataset import Dataset
-from pipeline.store.footer import Counts
-from pipeline.text import counted, listed, visible
+from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES, Roots
+from pipeline.storage.tree import Tree
+from pipeline.support.errors import CatalogError
+from pipeline.support.text import counted, listed, visible
 
 _TRIAL_BATCHES = 2
 _COMMENTED = ("task", "root_strategy", "base_audio_path", "has_header", "record_path", "splits", "sections")

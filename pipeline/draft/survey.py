@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, TypeVar
 
+from pipeline.readers.base import Batch, Batches, Source, text_array
 from pipeline.schema import FieldName, Schema
-from pipeline.sources.base import Batch, Batches, Source, text_array
-from pipeline.sources.patterns import is_text
-from pipeline.sources.tree import Tree, is_litter
+from pipeline.storage.tree import Tree
+from pipeline.support.filenames import AUDIO_SUFFIXES, is_litter, is_text, suffix_of
 
-AUDIO = {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".webm", ".m4a", ".mp4", ".aac", ".aiff", ".sph", ".wma"}
 SAMPLE_ROWS = 400
 _MAX_BATCHES = 40
 
@@ -22,10 +21,6 @@ Item = TypeVar("Item")
 def spread(items: Sequence[Item], count: int) -> list[Item]:
     """About `count` of them, evenly from first to last."""
     return list(items[:: max(1, len(items) // count)])
-
-
-def suffix_of(name: str) -> str:
-    return name[name.rfind(".") :].lower() if "." in name else ""
 
 
 @dataclass
@@ -51,7 +46,7 @@ class Survey:
             for name in sorted(folder.files):
                 if name[0] == "." or is_litter(name) or not is_text(path + name):
                     continue
-                if (suffix := suffix_of(name)) in AUDIO:
+                if (suffix := suffix_of(name)) in AUDIO_SUFFIXES:
                     self.audio[path].append(name)
                     self.audio_suffixes[suffix] += 1
                 else:

@@ -11,16 +11,16 @@ import numpy as np
 
 from pipeline.draft.columns import draft_columns, text_score
 from pipeline.draft.naming import AudioFinder, Naming
-from pipeline.draft.survey import AUDIO, SAMPLE_ROWS, Columns, Draft, Survey, sample_rows, spread, suffix_of
-from pipeline.errors import CatalogError
+from pipeline.draft.survey import SAMPLE_ROWS, Columns, Draft, Survey, sample_rows, spread
+from pipeline.readers.blocks import HEAD_BYTES, TextFile
+from pipeline.readers.delimited import HEADER_LINES
+from pipeline.readers.records import Dialect
+from pipeline.readers.separators import SEPARATOR_OF, SEPARATORS
+from pipeline.readers.strategies import table_source
 from pipeline.schema import load_schema
-from pipeline.sources.blocks import HEAD_BYTES, TextFile
-from pipeline.sources.delimited import HEADER_LINES
-from pipeline.sources.globbed import stem_of
-from pipeline.sources.records import Dialect
-from pipeline.sources.separators import SEPARATOR_OF, SEPARATORS
-from pipeline.sources.strategies import table_source
-from pipeline.text import listed
+from pipeline.support.errors import CatalogError
+from pipeline.support.filenames import AUDIO_SUFFIXES, stem_of, suffix_of
+from pipeline.support.text import listed
 
 _SUFFIXES = (".tsv", ".csv", ".psv", ".tab", ".jsonl", ".ndjson", ".json", ".txt")
 _MAX_FILES = 60
@@ -123,7 +123,7 @@ def _header_row(head: list[list[str]]) -> int | None:
 
 def _is_label(cell: str) -> bool:
     is_prose = len(cell.split()) > 5 or cell.endswith((".", "?", "!", "。"))
-    return len(cell) <= 60 and any(map(str.isalpha, cell)) and not is_prose and suffix_of(cell) not in AUDIO
+    return len(cell) <= 60 and any(map(str.isalpha, cell)) and not is_prose and suffix_of(cell) not in AUDIO_SUFFIXES
 
 
 def table_drafts(survey: Survey, tables: list[Table]) -> list[Draft]:
@@ -200,4 +200,4 @@ def is_prose(table: Table) -> bool:
 
 
 def names_audio(table: Table) -> bool:
-    return any(suffix_of(cell or "") in AUDIO for cells in table.columns.values() for cell in cells[:5])
+    return any(suffix_of(cell or "") in AUDIO_SUFFIXES for cells in table.columns.values() for cell in cells[:5])

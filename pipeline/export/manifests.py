@@ -9,8 +9,8 @@ from typing import Any
 from isal import igzip
 
 from pipeline.export.rows import Rows
-from pipeline.sources.globbed import stem_of
-from pipeline.stamps import digest
+from pipeline.support.filenames import stem_of
+from pipeline.support.stamps import digest
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 # Some readers split lines at these too.

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from pipeline.audit.clips import known_clips, measure
 from pipeline.audit.summary import clips_path
 from pipeline.audit.utterances import Roles, with_clips
-from pipeline.store.dataset import Dataset
-from pipeline.store.reading import Partition
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.reading import Partition
 
 _BATCH_ROWS = 16_384
 _SLICE_ROWS = 1_024

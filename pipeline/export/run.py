@@ -12,13 +12,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from pipeline.audit.utterances import Roles
-from pipeline.errors import CatalogError, disk_errors
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.files import replacing
+from pipeline.catalog.reading import open_partitions
 from pipeline.export.huggingface import write_huggingface
 from pipeline.export.manifests import write_lhotse, write_nemo
 from pipeline.export.rows import Rows
-from pipeline.store.dataset import Dataset
-from pipeline.store.files import replacing
-from pipeline.store.reading import open_partitions
+from pipeline.support.errors import CatalogError, disk_errors
 
 WRITERS = {"hf": write_huggingface, "nemo": write_nemo, "lhotse": write_lhotse}
 _MARKER = ".catalog-export"

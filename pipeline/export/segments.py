@@ -6,8 +6,8 @@ import wave
 import av
 
 from pipeline.audit.probe import AUDIO_ONLY
-from pipeline.errors import CatalogError
 from pipeline.export.rows import Utterance
+from pipeline.support.errors import CatalogError
 
 _LEAD_SECONDS = 1.0  # Lossy decoders need a run-up after a seek.
 

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from pipeline.mapping.numbers import NUMBER_TYPES, parse_numbers
 from pipeline.mapping.paths import Resolver
 from pipeline.mapping.plan import Plan
-from pipeline.problems import Fault, problem_table
+from pipeline.readers.base import BATCH_BYTES, Batch, Source, coalesce, text_array
 from pipeline.schema import Column, FieldName
 from pipeline.schema.model import PLACEHOLDER
-from pipeline.sources.base import BATCH_BYTES, Batch, Source, coalesce, text_array
-from pipeline.threads import ahead
+from pipeline.support.problems import Fault, problem_table
+from pipeline.support.threads import ahead
 
 Cells = dict[FieldName, pa.Array]
 # `contains` reads every file name once for each batch, so its batches are few.

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.problems import Fault, Kind
-from pipeline.sources.base import Decimals
+from pipeline.readers.base import Decimals
+from pipeline.support.problems import Fault, Kind
 
 NUMBER_TYPES = {"int": pa.int64(), "float": pa.float64()}
 _MISSING = {"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none"}

@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.search import NOT_FOUND, Search
-from pipeline.problems import Fault, Kind
+from pipeline.readers.base import Ints, Source, text_array
 from pipeline.schema import Column
-from pipeline.sources.base import Ints, Source, text_array
-from pipeline.sources.names import Hashes, fold, hashes_of
-from pipeline.sources.patterns import is_text
-from pipeline.sources.slashes import slashed, split_paths
-from pipeline.text import listed
+from pipeline.storage.names import Hashes, hashes_of
+from pipeline.storage.path_columns import slashed, split_paths
+from pipeline.support.filenames import fold, is_text
+from pipeline.support.problems import Fault, Kind
+from pipeline.support.text import listed
 
 _OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "the path leaves the dataset's folder")
 Bases = tuple[str, ...]

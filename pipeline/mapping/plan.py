@@ -8,14 +8,14 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.errors import CatalogError
 from pipeline.mapping.numbers import NUMBER_TYPES, TypeGuess
+from pipeline.readers.base import Source
+from pipeline.readers.delimited import UNNAMED
+from pipeline.readers.globbed import Globbed
+from pipeline.readers.sidecars import TextSidecars
 from pipeline.schema import Column, FieldName, Schema
-from pipeline.sources.base import Source
-from pipeline.sources.delimited import UNNAMED
-from pipeline.sources.globbed import Globbed
-from pipeline.sources.sidecars import TextSidecars
-from pipeline.text import listed
+from pipeline.support.errors import CatalogError
+from pipeline.support.text import listed
 
 _ARROW_TYPES = NUMBER_TYPES | {"category": pa.dictionary(pa.int32(), pa.string())}
 _PANDAS_TYPES = {"int": ("int64", "Int64"), "float": ("float64", "float64"), "category": ("categorical", "int32")}

@@ -11,13 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.substrings import find_needles
-from pipeline.problems import Fault, Kind
-from pipeline.sources.base import Ints
-from pipeline.sources.globbed import stem_of
-from pipeline.sources.names import Names, fold, hashes_of
-from pipeline.sources.patterns import is_text
-from pipeline.sources.tree import Tree
-from pipeline.text import listed
+from pipeline.readers.base import Ints
+from pipeline.storage.names import Names, hashes_of
+from pipeline.storage.tree import Tree
+from pipeline.support.filenames import fold, is_text, stem_of
+from pipeline.support.problems import Fault, Kind
+from pipeline.support.text import listed
 
 NOT_FOUND, AMBIGUOUS = -1, -2
 _MAX_SHOWN = 3

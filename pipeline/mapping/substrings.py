@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 import numpy.typing as npt
 
-from pipeline.sources.base import Ints
+from pipeline.readers.base import Ints
 
 Words = npt.NDArray[np.uint64]
 _BASE = 0x9E3779B97F4A7C15

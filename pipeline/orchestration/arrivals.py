@@ -6,13 +6,13 @@ from pathlib import Path
 
 import dagster as dg
 
-from pipeline.archives.roots import find_data
+from pipeline.catalog.dataset import Dataset
 from pipeline.orchestration.keys import dataset_key
 from pipeline.orchestration.launching import DATASET_TAG, Loaded, sensor
-from pipeline.registry import Entry
-from pipeline.sources.tree import Tree
-from pipeline.stamps import digest, stamp
-from pipeline.store.dataset import Dataset
+from pipeline.schema.registry import Entry
+from pipeline.storage.archives.roots import find_data
+from pipeline.storage.tree import Tree
+from pipeline.support.stamps import digest, stamp
 
 QUIET_SECONDS = 8
 LOOK_PAUSE_FACTOR = 10  # A tree that takes a second to look at is looked at every ten.

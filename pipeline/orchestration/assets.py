@@ -7,8 +7,8 @@ import dagster as dg
 
 from pipeline.orchestration import keys, ops
 from pipeline.orchestration.metadata import CHECKS, code
-from pipeline.registry import Entry
 from pipeline.schema import Schema
+from pipeline.schema.registry import Entry
 
 
 def dataset_asset(entry: Entry, resources: Mapping[str, dg.ResourceDefinition]) -> dg.AssetsDefinition:

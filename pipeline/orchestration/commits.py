@@ -2,11 +2,11 @@
 
 import dagster as dg
 
-from pipeline import git
-from pipeline.errors import CatalogError
+from pipeline.catalog.dataset import Dataset
 from pipeline.orchestration.launching import Loaded, sensor
-from pipeline.registry import Entry, remote_of, schemas_folder
-from pipeline.store.dataset import Dataset
+from pipeline.schema.registry import Entry, remote_of, schemas_folder
+from pipeline.support import git
+from pipeline.support.errors import CatalogError
 
 
 def schema_commit_sensor(loaded: Loaded) -> dg.SensorDefinition:

@@ -7,18 +7,18 @@ from dataclasses import asdict
 
 import dagster as dg
 
-from pipeline.archives.roots import find_data
 from pipeline.audit import run
 from pipeline.audit.summary import CHECKS, clips_path
+from pipeline.catalog.dataset import Dataset, published_ids
 from pipeline.orchestration import keys
 from pipeline.orchestration.launching import BACKGROUND_TAG, Loaded, sensor
 from pipeline.orchestration.metadata import table
 from pipeline.orchestration.runs import plain_failures
-from pipeline.overview import overview, table_path, write_overview
-from pipeline.registry import Entry
-from pipeline.settings import Settings
-from pipeline.stamps import digest, stamp
-from pipeline.store.dataset import Dataset, published_ids
+from pipeline.schema.registry import Entry
+from pipeline.status.overview import overview, table_path, write_overview
+from pipeline.storage.archives.roots import find_data
+from pipeline.support.settings import Settings
+from pipeline.support.stamps import digest, stamp
 
 _PREVIEW_LINES = 100
 _UNFINISHED = [getattr(dg.DagsterRunStatus, name) for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]

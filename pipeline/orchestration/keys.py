@@ -4,9 +4,9 @@ import re
 
 import dagster as dg
 
+from pipeline.catalog.names import UNSPLIT, file_stems
 from pipeline.schema import Schema
-from pipeline.stamps import digest
-from pipeline.store.names import UNSPLIT, file_stems
+from pipeline.support.stamps import digest
 
 CATALOG_KEY = dg.AssetKey("catalog")
 

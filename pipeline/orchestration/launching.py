@@ -5,12 +5,12 @@ from typing import Any
 
 import dagster as dg
 
-from pipeline import git
-from pipeline.archives.roots import find_data
 from pipeline.orchestration import keys
 from pipeline.orchestration.assets import describe
-from pipeline.registry import Entry, scan, schemas_folder
-from pipeline.settings import Settings
+from pipeline.schema.registry import Entry, scan, schemas_folder
+from pipeline.storage.archives.roots import find_data
+from pipeline.support import git
+from pipeline.support.settings import Settings
 
 # Dagster's implicit job is the only one that may mix partition definitions.
 ASSET_JOB = "__ASSET_JOB"

@@ -10,8 +10,8 @@ from pipeline.orchestration.commits import reload_sensor, schema_commit_sensor
 from pipeline.orchestration.downstream import audit_asset, catalog_asset, downstream_sensor
 from pipeline.orchestration.launching import Loaded, reingest_schedule
 from pipeline.orchestration.runs import resource_for
-from pipeline.registry import scan
-from pipeline.settings import Settings
+from pipeline.schema.registry import scan
+from pipeline.support.settings import Settings
 
 
 def build_definitions(settings: Settings) -> dg.Definitions:

@@ -7,13 +7,13 @@ from typing import Any
 import dagster as dg
 import pyarrow.parquet as pq
 
-from pipeline.contracts import BreachError
+from pipeline.catalog.footer import total
+from pipeline.catalog.reading import first_problems
+from pipeline.ingestion.contracts import BreachError
+from pipeline.ingestion.stages import Run
 from pipeline.orchestration.keys import dataset_key
-from pipeline.problems import PATH_KINDS, REMEDIES, Kind, place
-from pipeline.stages import Run
-from pipeline.store.footer import total
-from pipeline.store.reading import first_problems
-from pipeline.text import counted, visible
+from pipeline.support.problems import PATH_KINDS, REMEDIES, Kind, place
+from pipeline.support.text import counted, visible
 
 CHECKS = {
     "task_contract": "The table has the columns that its task needs.",

@@ -5,12 +5,12 @@ from typing import Any
 
 import dagster as dg
 
-from pipeline.contracts import BreachError
+from pipeline.ingestion.contracts import BreachError
+from pipeline.ingestion.stages import Run
 from pipeline.orchestration import metadata
 from pipeline.orchestration.keys import dataset_key, dynamic_partitions_name, has_dynamic_partitions
 from pipeline.orchestration.runs import Runs
-from pipeline.stages import Run
-from pipeline.text import counted, listed
+from pipeline.support.text import counted, listed
 
 OP_DATASET_TAG = "dataset_id"
 _OPTIONAL = dg.Out(dg.Nothing, is_required=False)

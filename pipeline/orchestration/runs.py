@@ -7,10 +7,12 @@ from pathlib import Path
 
 import dagster as dg
 
-from pipeline import git, registry, stages
-from pipeline.archives.roots import find_data
-from pipeline.errors import CatalogError, disk_errors
-from pipeline.settings import DEFAULT_MAX_UNRESOLVED, Settings
+from pipeline.ingestion import stages
+from pipeline.schema import registry
+from pipeline.storage.archives.roots import find_data
+from pipeline.support import git
+from pipeline.support.errors import CatalogError, disk_errors
+from pipeline.support.settings import DEFAULT_MAX_UNRESOLVED, Settings
 
 _STAGES = (stages.Run.discover, stages.Run.map, stages.Run.check)
 

@@ -14,10 +14,10 @@ import psutil
 import yaml
 from filelock import FileLock, Timeout
 
-from pipeline.errors import CatalogError
 from pipeline.orchestration.launching import BACKGROUND_TAG, Loaded, reingest_schedule
-from pipeline.settings import Settings, cores
-from pipeline.text import quoted
+from pipeline.support.errors import CatalogError
+from pipeline.support.settings import Settings, cores
+from pipeline.support.text import quoted
 
 HOST = "127.0.0.1"
 _HEADING = "# Written by `catalog dev` at each start. Delete this line to keep your own edits.\n"

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from pipeline.errors import CatalogError
-from pipeline.text import quoted
+from pipeline.support.errors import CatalogError
+from pipeline.support.text import quoted
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32

@@ -6,10 +6,10 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from pipeline.errors import CatalogError, disk_errors
 from pipeline.schema.document import MAX_BYTES, Keys, parse_document
 from pipeline.schema.model import Column, Schema
-from pipeline.text import did_you_mean, listed, quoted, visible
+from pipeline.support.errors import CatalogError, disk_errors
+from pipeline.support.text import did_you_mean, listed, quoted, visible
 
 
 def load_schema(source: str | os.PathLike[str] | Mapping[str, Any]) -> Schema:

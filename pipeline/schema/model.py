@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
-from pipeline.stamps import digest
+from pipeline.support.stamps import digest
 
 FieldName = str | int
 """A source column: its name, or its position from 0."""

@@ -1,0 +1,1 @@
+"""Measures, cuts and converts sound."""

@@ -1,0 +1,135 @@
+"""What a strategy provides: sources, each a stream of raw batches with the folders that its paths start from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from pipeline.schema import FieldName, Schema
+from pipeline.storage.tree import Tree
+from pipeline.support.errors import CatalogError
+from pipeline.support.filenames import fold
+from pipeline.support.problems import Kind, Problem
+from pipeline.support.text import listed, quoted
+
+BATCH_ROWS = 16_384
+BATCH_BYTES = 8 << 20
+MAX_ROW_BYTES = 16 << 20
+
+Ints = npt.NDArray[np.intp]
+Decimals = Literal[".", ",", "either", "machine"]
+"""The decimal mark. With `either`, as in a spreadsheet, a point may mark thousands; with `machine` it never does."""
+
+
+@dataclass
+class Batch:
+    """Rows as text, with where each came from, and the problems found in reading them."""
+
+    cells: dict[FieldName, pa.Array]
+    files: Sequence[str]
+    lines: Sequence[int | None] | None = None
+    problems: list[Problem] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+
+Batches = Generator[Batch, None, None]
+
+
+def coalesce(batches: Batches, size: int) -> Batches:
+    """Joins batches until they hold `size` bytes."""
+    held: list[Batch] = []
+    for batch in chain(batches, [None]):
+        if batch is not None and not len(batch):
+            yield batch
+        elif batch is not None:
+            held.append(batch)
+        if held and (batch is None or sum(cells.nbytes for part in held for cells in part.cells.values()) > size):
+            files: list[str] = []
+            lines: list[int | None] = []
+            problems: list[Problem] = []
+            for part in held:
+                problems += [p if p.row is None else p._replace(row=p.row + len(files)) for p in part.problems]
+                files += part.files
+                lines += part.lines or [None] * len(part)
+            cells = {name: pa.concat_arrays([part.cells[name] for part in held]) for name in held[0].cells}
+            yield Batch(cells, files, lines, problems)
+            held = []
+
+
+class Source(ABC):
+    """The rows of one declared partition, or of the whole dataset. Making one reads nothing."""
+
+    own_paths: tuple[str, ...] = ()
+    """Fields that hold the absolute path of a file that was found."""
+
+    def __init__(
+        self, schema: Schema, tree: Tree, origin: str, partition: str | None = None, anchors: Sequence[str] = ("",)
+    ) -> None:
+        """`origin` is the file or pattern that the rows come from."""
+        self.schema, self.tree = schema, tree.fork()
+        self.origin, self.partition, self.anchors = origin, partition, list(anchors)
+        self.warnings: list[str] = []
+        """What the user should know of how the source was read. Complete once `batches` has ended."""
+
+    @abstractmethod
+    def fields(self) -> list[FieldName]:
+        """Those of the schema's source columns that exist, or every column if it names none."""
+
+    @abstractmethod
+    def batches(self) -> Batches:
+        """Every row, with a cell for each of `fields()`."""
+
+    @property
+    def decimal(self) -> Decimals:
+        return "machine"
+
+    @property
+    def required(self) -> list[FieldName]:
+        supplied = self.schema.partition_column if self.partition else None
+        return [name for name, required in self.schema.wanted.items() if required and name != supplied]
+
+    def bind(self, names: Sequence[str], remedy: str = "") -> dict[FieldName, int]:
+        """The position among `names` of each source column in use."""
+        if not self.schema.columns:
+            return {name: at for at, name in enumerate(names)}
+        found = {wanted: find_field(names, wanted, self.schema.strict) for wanted in self.schema.wanted}
+        where = self.tree.prefix + self.origin
+        if missing := [wanted for wanted in self.required if not found[wanted]]:
+            remedy = remedy or "Mend source_column or the template, or mark the column `optional: true`."
+            raise CatalogError(where, f"expected the column {listed(missing)}, found {listed(names)}", remedy)
+        for wanted, places in found.items():
+            if len(places) > 1:
+                fault = f"the column {quoted(wanted)} stands at positions {places[0]} and {places[1]}"
+                raise CatalogError(where, fault, "Rename one, or give its position as source_column.")
+        return {wanted: places[0] for wanted, places in found.items() if places}
+
+
+class MissingSplit(Source):
+    def fields(self) -> list[FieldName]:
+        return []
+
+    def batches(self) -> Batches:
+        message = f"found no {self.origin}"
+        yield Batch({}, [], None, [Problem(Kind.MISSING_SPLIT, None, None, self.origin, None, self.partition, message)])
+
+
+def find_field(names: Sequence[str], wanted: FieldName, strict: bool) -> list[int]:
+    """The positions that `wanted` may mean: by name, else by position, else by name whatever its case and spacing."""
+    places = [at for at, name in enumerate(names) if name == str(wanted)]
+    if isinstance(wanted, int):
+        return places or [wanted] * (wanted < len(names))
+    if places or strict:
+        return places
+    loose = fold(wanted).split()
+    return [at for at, name in enumerate(names) if fold(name).split() == loose]
+
+
+def text_array(values: Iterable[str | None]) -> pa.Array:
+    return pa.array(values, pa.string())

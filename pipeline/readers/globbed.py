@@ -1,0 +1,93 @@
+"""The `glob` strategy: a row for each file that matches, with columns from its path.
+
+root/<speaker>/<language>/clip.wav
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
+from pipeline.schema import FieldName
+from pipeline.schema.model import GLOB_SOURCE
+from pipeline.storage.path_columns import split_paths
+from pipeline.storage.patterns import Matches, Pattern, match_files
+from pipeline.support.errors import CatalogError
+from pipeline.support.filenames import stem_of
+from pipeline.support.problems import Fault, Problem
+from pipeline.support.text import quoted
+
+_DEFAULT_COLUMNS: dict[FieldName, str] = {"audio_path": "path", "language": "parent", "speaker_id": "parents[1]"}
+
+
+class Globbed(Source):
+    """A source of the files that match `file_pattern` in the folder `origin`."""
+
+    @cached_property
+    def matches(self) -> Matches:
+        pattern = self.schema.file_pattern or "*"
+        matches = match_files(self.tree, Pattern(pattern, self.schema.strict), self.origin)
+        if not (matches.runs or matches.problems or self.partition):
+            fault = f"no rows: no file matches file_pattern {quoted(pattern)}"
+            raise CatalogError(self.tree.root, fault, "Mend the pattern, or the dataset's root.")
+        return matches
+
+    def texts(self, paths: list[str]) -> Iterator[tuple[list[int], list[str], list[Problem]]]:
+        """A batch at a time: the positions of the readable files, their stripped text, and the others' problems."""
+        kept: list[int] = []
+        texts: list[str] = []
+        problems: list[Problem] = []
+        size = 0
+        for at, text in enumerate(self.tree.read_texts(paths, self.schema.encoding, tidy=True)):
+            if isinstance(text, Fault):
+                split = self.ancestor(paths[at].rpartition("/")[0], 0)
+                problems.append(Problem(text.kind, None, None, paths[at], None, None, text.message, split))
+                continue
+            kept.append(at)
+            texts.append(text)
+            size += len(text)
+            if size > BATCH_BYTES or len(kept) == BATCH_ROWS:
+                yield kept, texts, problems
+                kept, texts, problems, size = [], [], [], 0
+        yield kept, texts, problems
+
+    def ancestor(self, folder: str, levels_up: int) -> str:
+        names = (self.tree.prefix + folder).rstrip("/").split("/")
+        return names[-1 - levels_up] if levels_up < len(names) else ""
+
+
+class Files(Globbed):
+    own_paths = ("audio_path", "path")
+
+    def fields(self) -> list[FieldName]:
+        return list(self.schema.wanted or _DEFAULT_COLUMNS)
+
+    def batches(self) -> Batches:
+        yield Batch({}, [], None, self.matches.problems)
+        paths = self.matches.paths()
+        if "content" in self.schema.wanted:
+            for kept, texts, problems in self.texts(paths):
+                yield self._batch([paths[at] for at in kept], texts, problems)
+        else:
+            for start in range(0, len(paths), 2 * BATCH_ROWS):
+                yield self._batch(paths[start : start + 2 * BATCH_ROWS], [], [])
+
+    def _batch(self, paths: list[str], texts: list[str], problems: list[Problem]) -> Batch:
+        relative = text_array(paths)
+        heads, names = split_paths(relative)
+        folders = (pa.repeat(heads, len(paths)) if isinstance(heads, str) else heads).dictionary_encode()
+        cells = {}
+        for field in self.fields():
+            source = _DEFAULT_COLUMNS.get(field, str(field))
+            if source.startswith("parent") and (match := GLOB_SOURCE.fullmatch(source)):
+                above = [self.ancestor(folder, int(match[1] or 0)) for folder in folders.dictionary.to_pylist()]
+                cells[field] = text_array(above).take(folders.indices)
+            elif source == "path":
+                cells[field] = pc.binary_join_element_wise(self.tree.prefix, relative, "")
+            elif source == "content":
+                cells[field] = text_array(texts)
+            else:
+                cells[field] = names if source == "name" else text_array(list(map(stem_of, names.to_pylist())))
+        return Batch(cells, paths, None, problems)

@@ -1,0 +1,178 @@
+"""JSON sidecars, a JSON index and a JSON Lines index as sources."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import count
+from typing import Any, NamedTuple
+
+from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, find_field, text_array
+from pipeline.readers.blocks import TextFile
+from pipeline.readers.documents import Record, as_json, as_text, flatten, parse_json
+from pipeline.readers.globbed import Globbed
+from pipeline.readers.records import CR, NO_BYTE, Dialect
+from pipeline.readers.sidecars import find_partners
+from pipeline.schema import FieldName
+from pipeline.support.errors import CatalogError
+from pipeline.support.problems import REMEDIES, Fault, Kind, Problem
+from pipeline.support.text import listed, quoted
+
+
+class Row(NamedTuple):
+    record: Record
+    file: str
+    line: int | None
+    size: int
+    own: Record
+    """The record as written, without the file's fields."""
+    number: int
+
+
+class _JsonSource(Source):
+    @abstractmethod
+    def _rows(self) -> Iterator[Row | Problem]: ...
+
+    @cached_property
+    def _keys(self) -> dict[FieldName, str]:
+        """The JSON key of each field. Reads on only until every source column has been seen."""
+        seen: Record = {}
+        first_problem = None
+        for row in self._rows():
+            if isinstance(row, Problem):
+                first_problem = first_problem or row
+                continue
+            seen |= row.record
+            if self.schema.columns and seen.keys() >= self.schema.wanted.keys():
+                break
+        if not seen and first_problem:
+            where, remedy = self.tree.prefix + (first_problem.file or ""), REMEDIES[first_problem.kind]
+            raise CatalogError(where, f"no rows could be read: {first_problem.message}", remedy, first_problem.line)
+        names = list(seen)
+        return {field: names[at] for field, at in self.bind(names).items()} if names else {}
+
+    def fields(self) -> list[FieldName]:
+        return list(self._keys)
+
+    def batches(self) -> Batches:
+        required = {self._keys[name] for name in self.required if self._keys}
+        rows: list[Row] = []
+        problems: list[Problem] = []
+        size = 0
+        for row in self._rows():
+            if isinstance(row, Problem):
+                problems.append(row)
+            elif self._respelled(row.record).keys() >= required:
+                rows.append(row)
+                size += row.size
+            else:
+                lacking = f"record {row.number} lacks {listed(sorted(required - row.record.keys()))}"
+                problems.append(_malformed(row.file, row.line, as_json(row.own), lacking))
+            if size > BATCH_BYTES or len(rows) + len(problems) >= BATCH_ROWS:
+                yield self._batch(rows, problems)
+                rows, problems, size = [], [], 0
+        yield self._batch(rows, problems)
+
+    def _respelled(self, record: Record) -> Record:
+        """Gives a record the keys that it has only in another case or spacing."""
+        if not record.keys() >= self._used and not self.schema.strict:
+            record |= {key: record[own] for key, own in _other_spellings(tuple(record), self._used)}
+        return record
+
+    @cached_property
+    def _used(self) -> frozenset[str]:
+        return frozenset(self._keys.values() if self.schema.columns else ())
+
+    def _batch(self, rows: list[Row], problems: list[Problem]) -> Batch:
+        records = [row.record for row in rows]
+        cells = {name: text_array([as_text(record.get(key)) for record in records]) for name, key in self._keys.items()}
+        return Batch(cells, [row.file for row in rows], [row.line for row in rows], problems)
+
+    def _file_rows(self, file: str, text: str | Fault, fallback: Record) -> Iterator[Row | Problem]:
+        if isinstance(text, Fault):
+            yield Problem(text.kind, None, None, file, None, None, text.message)
+            return
+        try:
+            document = parse_json(text)
+        except ValueError as error:
+            line = error.lineno if isinstance(error, json.JSONDecodeError) else None
+            yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, _not_json(error))
+            return
+        items = document if isinstance(document, list) else [document]
+        numbers = count(1)
+        for item in items:
+            yield from self._item_rows(item, file, None, len(text) // len(items), fallback, numbers)
+
+    def _item_rows(
+        self, item: Any, file: str, line: int | None, size: int, fallback: Record, numbers: Iterator[int]
+    ) -> Iterator[Row | Problem]:
+        records, shared = [item], fallback
+        if (key := self.schema.record_path) and isinstance(item, dict):
+            shared = fallback | flatten(item, self.schema.wanted)
+            records = shared.pop(key, None)
+            if not isinstance(records, list):
+                message = f"expected a list under record_path {quoted(key)}, found the keys {listed(item)}"
+                yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, message)
+                return
+        for record, number in zip(records, numbers, strict=False):
+            if isinstance(record, dict):
+                yield Row(
+                    shared | flatten(record, self.schema.wanted), file, line, size // len(records), record, number
+                )
+            else:
+                yield _malformed(file, line, as_json(record), f"record {number} is not a JSON object")
+
+
+class JsonLines(_JsonSource):
+    def _rows(self) -> Iterator[Row | Problem]:
+        file = TextFile(self.tree, self.origin, self.schema.encoding)
+        for block in file.records(Dialect(bytes([NO_BYTE]), file.newline()), BATCH_BYTES // 8):
+            content = block.data.tobytes().decode()
+            lines = (content.replace("\r", "\n") if block.dialect.newline == CR else content).split("\n")
+            for line, text in enumerate(lines, block.first_line):
+                if not text or text.isspace():
+                    continue
+                try:
+                    item = parse_json(text.removeprefix("\ufeff"))
+                except ValueError as error:
+                    yield _malformed(self.origin, line, text, _not_json(error))
+                else:
+                    yield from self._item_rows(item, self.origin, line, len(text), {}, count(1))
+
+
+class JsonIndex(_JsonSource):
+    def _rows(self) -> Iterator[Row | Problem]:
+        return self._file_rows(self.origin, next(self.tree.read_texts([self.origin], self.schema.encoding)), {})
+
+
+class JsonSidecars(_JsonSource, Globbed):
+    def _rows(self) -> Iterator[Row | Problem]:
+        yield from self.matches.problems
+        paths = self.matches.paths()
+        for path, text in zip(paths, self.tree.read_texts(paths, self.schema.encoding), strict=True):
+            yield from self._file_rows(path, text, self._audio_beside(path))
+
+    def _audio_beside(self, path: str) -> Record:
+        """The file with the sidecar's stem: for `a.merged.json`, `a.merged.wav` or else `a.wav`."""
+        if not (extension := self.schema.audio_extension) or "audio_path" not in self.schema.wanted:
+            return {}
+        parent, slash, stem = path.rpartition("/")
+        folder, found = self.tree.folder(parent + slash), None
+        while "." in stem and not found:
+            stem = stem.rpartition(".")[0]
+            found = find_partners(folder, [stem + extension], self.schema.strict)[0]
+        return {"audio_path": self.tree.prefix + parent + slash + (found or stem + extension)}
+
+
+@lru_cache(maxsize=256)
+def _other_spellings(keys: tuple[str, ...], used: frozenset[str]) -> list[tuple[str, str]]:
+    found = {key: [keys[at] for at in find_field(keys, key, strict=False)] for key in used.difference(keys)}
+    return [(key, own[0]) for key, own in found.items() if len(own) == 1 and own[0] not in used]
+
+
+def _malformed(file: str, line: int | None, text: str, message: str) -> Problem:
+    return Problem(Kind.MALFORMED_ROW, None, None, file, line, text, message)
+
+
+def _not_json(error: ValueError) -> str:
+    return f"not valid JSON: {error.msg}" if isinstance(error, json.JSONDecodeError) else str(error)

@@ -1,0 +1,198 @@
+"""Cuts a block of delimited text into records and cells.
+
+Arrow's CSV reader gives no line numbers, cannot keep a ragged row, and lets an open quote swallow rows in silence.
+This finds the offsets of all cells with array operations instead, so clean and dirty text take one path.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.readers.base import Ints
+
+Bytes = npt.NDArray[np.uint8]
+QUOTE, SPACE, CR, LF = b'" \r\n'
+# Neither byte occurs in UTF-8. The first stands in for a separator of several bytes.
+LONG_SEPARATOR, NO_BYTE = 0xFF, 0xFE
+_SLICE_BYTES = 512 << 10
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: bytes
+    newline: int = LF
+    quoting: bool = False
+
+    @property
+    def mark(self) -> int:
+        return self.separator[0] if len(self.separator) == 1 else LONG_SEPARATOR
+
+    @property
+    def padding(self) -> int:
+        return NO_BYTE if self.mark == SPACE else SPACE
+
+
+class Quotes:
+    """The stretches of a block that CSV reads as quoted."""
+
+    def __init__(self, data: Bytes, dialect: Dialect) -> None:
+        ends_cell = np.zeros(256, bool)
+        ends_cell[[dialect.mark, dialect.newline, LF]] = True
+        at = np.flatnonzero(data == QUOTE)
+        run_starts = at[np.diff(at, prepend=-2) != 1]
+        run_ends = at[np.diff(at, append=-2) != 1] + 1
+        odd = (run_ends - run_starts) % 2 == 1
+        begins_cell = ends_cell[data[_skip(data, run_starts - 1, dialect.padding, -1)]]
+        # An odd run of quotes opens or closes at a cell's start, and elsewhere only closes. An even run does neither.
+        flips = np.cumsum(odd & begins_cell)
+        inside_after = (flips - np.maximum.accumulate(np.where(odd & ~begins_cell, flips, 0))) % 2 == 1
+        inside_before = np.concatenate(([False], inside_after[:-1]))
+        opening = begins_cell & ~inside_before
+        self.opens = run_starts[opening]
+        closing = (inside_before | opening) & ~inside_after
+        self.closes = run_ends[closing]
+        self.clean = ends_cell[data[_skip(data, _skip(data, self.closes, dialect.padding, 1), CR, 1, dialect)]]
+        """Whether the cell ends where its quote closes."""
+        self.strays = run_starts[~inside_before & ~begins_cell]
+        # Less the quotes that open and close, so that an empty `""` does not count.
+        self.doubled = bool((run_ends - run_starts - opening - closing > 1).any())
+
+    def cover(self, positions: Ints) -> npt.NDArray[np.bool_]:
+        """Which of these sorted positions lie between quotes."""
+        opened = np.bincount(np.searchsorted(positions, self.opens), minlength=len(positions) + 1)
+        closed = np.bincount(np.searchsorted(positions, self.closes), minlength=len(positions) + 1)
+        return np.cumsum(opened - closed)[:-1] > 0
+
+
+class Records:
+    """The whole records of a block that ends in a newline. `size` falls short of the block if a quote stays open."""
+
+    def __init__(self, data: Bytes, dialect: Dialect, first_line: int) -> None:
+        if dialect.mark == LONG_SEPARATOR:
+            data = np.frombuffer(data.tobytes().replace(dialect.separator, bytes([LONG_SEPARATOR])), np.uint8)
+        self.data, self.dialect, self.first_line = data, dialect, first_line
+        breaks, is_newline, is_padded = _find_breaks(data, dialect)
+        self._newlines = breaks[is_newline]
+        self.quotes = Quotes(data, dialect) if dialect.quoting and (data == QUOTE).any() else None
+        self.has_quoted_breaks = False
+        if self.quotes:
+            outside = ~self.quotes.cover(breaks)
+            self.has_quoted_breaks = not outside.all()
+            breaks, is_newline = breaks[outside], is_newline[outside]
+
+        last = np.flatnonzero(is_newline)
+        breaks = breaks[: last[-1] + 1 if len(last) else 0]
+        self.counts = np.diff(last, prepend=-1)
+        self._first = last - self.counts + 1
+        self._bounds = np.concatenate(([0], breaks[last] + 1))
+        self.size = int(self._bounds[-1])
+        starts = np.zeros(len(breaks), np.intp)
+        np.add(breaks[:-1], 1, out=starts[1:])
+        self._starts = _skip(data, starts, dialect.padding, 1) if is_padded else starts
+        self._ends = breaks.copy() if self.quotes else breaks  # Quoted cells are looked up in `breaks` below.
+        self._ends[last] = np.maximum(_skip(data, breaks[last] - 1, CR, -1, dialect) + 1, self._starts[last])
+        self._quoted = np.zeros(len(breaks), bool)
+        if self.quotes:
+            # A cell such as `"Yes," he said` is no CSV: it stays as it is written.
+            whole = self.quotes.clean & (self.quotes.closes < self.size)
+            opens, closes = self.quotes.opens[: len(whole)][whole], self.quotes.closes[whole]
+            cells = np.searchsorted(breaks, opens)
+            self._starts[cells], self._ends[cells], self._quoted[cells] = opens + 1, closes - 1, True
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def line_at(self, positions: Ints) -> Ints:
+        return np.searchsorted(self._newlines, positions) + self.first_line
+
+    @cached_property
+    def lines(self) -> Ints:
+        """The line that each record starts on, and then the next block's first."""
+        if self.has_quoted_breaks:
+            return self.line_at(self._bounds)
+        return np.arange(self.first_line, self.first_line + len(self) + 1)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.diff(self._bounds)
+
+    @cached_property
+    def filled(self) -> Ints:
+        """Each record's count of cells, less the empty ones at its end."""
+        last = np.maximum.reduceat(np.arange(1, len(self._ends) + 1) * (self._ends > self._starts), self._first)
+        return np.maximum(last - self._first, 0)
+
+    def is_quoted(self, record: int) -> list[bool]:
+        return list(self._quoted[self._first[record] :][: self.counts[record]])
+
+    def column(self, position: int, records: Ints) -> pa.Array:
+        """One cell of each record, null where it is empty or missing."""
+        counts = self.counts.take(records)
+        cells = self._first.take(records) + np.minimum(position, counts - 1)
+        return self._cells(cells, counts > position)
+
+    def cells(self, record: int) -> list[str]:
+        cells = np.arange(self.counts[record]) + self._first[record]
+        return [cell or "" for cell in self._cells(cells, cells >= 0).to_pylist()]
+
+    def text(self, record: int) -> str:
+        return self._as_written(self._bounds[record], self._bounds[record + 1]).rstrip(b"\r\n").decode()
+
+    def unread(self) -> bytes:
+        """The start of a record whose quote is still open."""
+        return self._as_written(self.size, len(self.data))
+
+    def _as_written(self, start: int, stop: int) -> bytes:
+        return self.data[start:stop].tobytes().replace(bytes([LONG_SEPARATOR]), self.dialect.separator)
+
+    def _cells(self, cells: Ints, present: npt.NDArray[np.bool_]) -> pa.Array:
+        starts, ends = self._starts.take(cells), self._ends.take(cells)
+        if not (present := present & (ends > starts)).any():
+            return pa.nulls(len(cells), pa.string())
+        # The cells and the gaps between them make one string array over the block, of which every other is taken.
+        offsets = np.zeros(2 * len(cells) + 1, np.int32)
+        offsets[1::2], offsets[2::2] = starts, ends
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data)]
+        spans = pa.Array.from_buffers(pa.binary(), 2 * len(cells), buffers)
+        taken = pc.take(spans, np.arange(1, len(spans), 2, dtype=np.int32), boundscheck=False)
+        validity = None if present.all() else pa.py_buffer(np.packbits(present, bitorder="little"))
+        values = pa.Array.from_buffers(pa.binary(), len(cells), [validity, *taken.buffers()[1:]])
+        if self.quotes and self.quotes.doubled and (quoted := self._quoted[cells]).any():
+            values = pc.if_else(pa.array(quoted), pc.replace_substring(values, '""', '"'), values)
+        if self.quotes and self.dialect.mark == LONG_SEPARATOR:
+            values = pc.replace_substring(values, bytes([LONG_SEPARATOR]), self.dialect.separator)
+        return values.view(pa.string())
+
+
+def _find_breaks(data: Bytes, dialect: Dialect) -> tuple[Ints, npt.NDArray[np.bool_], bool]:
+    """Where the separators and newlines are, which are newlines, and whether any cell may start with padding.
+
+    A slice at a time, so that all of this happens in the processor's cache.
+    """
+    found, newlines, is_padded = [np.empty(0, np.intp)], [np.empty(0, bool)], False
+    for start in range(0, len(data), _SLICE_BYTES):
+        piece = data[start : start + _SLICE_BYTES]
+        is_break = (piece == dialect.mark) | (piece == LF)
+        at = (is_break | (piece == CR) if dialect.newline == CR else is_break).nonzero()[0]
+        found.append(at + start)
+        newlines.append(piece.take(at) != dialect.mark)
+        is_padded = is_padded or data[0] == dialect.padding or dialect.padding in data.take(found[-1] + 1, mode="clip")
+    return np.concatenate(found), np.concatenate(newlines), bool(is_padded)
+
+
+def _skip(data: Bytes, positions: Ints, byte: int, step: int, dialect: Dialect | None = None) -> Ints:
+    """Moves each position along while it stands on `byte`, unless that is the dialect's newline."""
+    moving = np.flatnonzero(data[positions] == byte)
+    if not len(moving) or (dialect and dialect.newline == byte):
+        return positions
+    positions, reach = positions.copy(), 1
+    while len(moving):  # The reach doubles, so that a long run takes few rounds.
+        stops = data.take(positions[moving, None] + step * np.arange(1, reach + 1), mode="wrap") != byte
+        arrived = stops.any(axis=1)
+        positions[moving] += step * np.where(arrived, stops.argmax(axis=1) + 1, reach)
+        moving, reach = moving[~arrived], min(2 * reach, 1 << 16)
+    return positions

@@ -1,0 +1,1 @@
+"""What `catalog status` and `catalog problems` show."""

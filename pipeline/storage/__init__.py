@@ -1,0 +1,1 @@
+"""Lists, opens, stamps and addresses the files of a dataset. Nothing else touches source data."""

@@ -1,0 +1,74 @@
+"""The file names of one folder, kept small and asked about in bulk.
+
+A Python set of five million names takes 600 MB, and each look-up misses the processor's cache several times.
+Here the names are joined into a few long strings and found by their sorted 64-bit hashes. A missing name is taken
+for present about once in 10^12 look-ups in a folder of that size; a present one is always found.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+
+import numpy as np
+import numpy.typing as npt
+
+from pipeline.support.filenames import fold
+
+Hashes = npt.NDArray[np.int64]
+_CHUNK_NAMES = 4_096
+
+
+def hashes_of(names: Sequence[str]) -> Hashes:
+    return np.fromiter(map(hash, names), np.int64, len(names))
+
+
+class Names:
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        remaining = iter(names)
+        chunks = []
+        while chunk := "/".join(islice(remaining, _CHUNK_NAMES)):
+            chunks.append(chunk)
+        self._chunks = tuple(chunks)  # The garbage collector stops visiting a tuple of strings.
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(chunk.split("/") for chunk in self._chunks)
+
+    def __len__(self) -> int:
+        return sum(chunk.count("/") + 1 for chunk in self._chunks)
+
+    def __contains__(self, name: object) -> bool:
+        return bool(self.holds(np.array([hash(name)]))[0])
+
+    def holds(self, hashes: Hashes) -> npt.NDArray[np.bool_]:
+        found = np.zeros(len(hashes), bool)
+        if self._chunks:
+            order = hashes.argsort()  # Sorted questions walk the table once.
+            wanted = hashes[order]
+            found[order] = self._hashes.take(self._hashes.searchsorted(wanted), mode="clip") == wanted
+        return found
+
+    @cached_property
+    def _hashes(self) -> Hashes:
+        hashes = np.fromiter(map(hash, self), np.int64)
+        hashes.sort()
+        return hashes
+
+    @cached_property
+    def folded(self) -> "Names":
+        if all(fold(chunk) == chunk for chunk in self._chunks):
+            return self
+        folded = Names()
+        folded._chunks = tuple(map(fold, self._chunks))
+        return folded
+
+    def alike(self, folded: str) -> list[str]:
+        """The names that fold to `folded`."""
+        return [folded] * (folded in self) + self._refolded.get(folded, [])
+
+    @cached_property
+    def _refolded(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name, folded in zip(self, self.folded, strict=True):
+            if name != folded:
+                names.setdefault(folded, []).append(name)
+        return names

@@ -1,0 +1,1 @@
+"""What every other package shares: errors, problems, settings, text and workers."""

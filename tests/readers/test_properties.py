@@ -1,0 +1,104 @@
+"""Seeded random tables and damage. The blocks are made tiny, so that every boundary is crossed."""
+
+import csv
+import io
+import random
+from contextlib import suppress
+
+import pytest
+
+import pipeline
+from benchmarks.harness import cells
+from pipeline.readers.blocks import TextFile
+from tests.support import REPO, columns, speech, write
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+PIECES = ['"', '""', ",", ";", "|", "\t", "\n", "\r\n", " ", "é", "語", "null", "007", "\\", "a", "'"]
+
+
+@pytest.fixture(autouse=True)
+def _tiny_blocks(monkeypatch):
+    monkeypatch.setattr(TextFile.records, "__defaults__", (23,))
+
+
+def text(rng, pieces):
+    return "".join(rng.choices(pieces, k=rng.randint(0, 5))).lstrip(" ")
+
+
+def load(project, content, **keys):
+    write(project.root, {"m.csv": content})
+    return cells(
+        pipeline.load({"dataset_id": "set", "index_file": "m.csv", "columns": columns(*"abc")} | keys, project.root)
+    )[1:]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_what_the_csv_module_writes_comes_back(project, seed):
+    rng = random.Random(seed)
+    separator, quoting = rng.choice(",;|\t"), rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    rows = [[f"k{n}", text(rng, PIECES), text(rng, PIECES)] for n in range(30)] + [["last", '"', ""]]
+    rng.shuffle(rows)
+    writer = csv.writer(
+        content := io.StringIO(), delimiter=separator, quoting=quoting, lineterminator=rng.choice(["\n", "\r\n"])
+    )
+    writer.writerows([list("abc"), *rows])
+    assert load(project, content.getvalue(), separator=separator) == [[cell or None for cell in row] for row in rows]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_literal_quotes_come_back(project, seed):
+    rng = random.Random(seed)
+    separator = rng.choice("|\t")
+    pieces = ['"'] * 5 + [piece for piece in PIECES if piece not in (separator, "\n", "\r\n")]
+    rows = [[f"k{n}", text(rng, pieces), text(rng, pieces)] for n in range(30)]
+    content = "".join(separator.join(row) + "\n" for row in [list("abc"), *rows])
+    assert load(project, content, separator=separator) == [[cell or None for cell in row] for row in rows]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_every_line_is_published_or_reported(project, seed):
+    rng = random.Random(seed)
+    lines = ["\t".join([f"k{n}", *"xyzw"[: rng.choice([0, 1, 2, 2, 2, 2, 3])]]) for n in range(2, 80)]
+    project.add({"m.tsv": "\n".join(["a\tb\tsplit", *lines])}, columns=columns("a", "b", split={"optional": True}))
+    published = [int(row[0][1:]) for row in project.rows()]
+    left_out = [line for kind, line in project.problems("kind", "line") if kind == "malformed_row"]
+    assert sorted(published + left_out) == list(range(2, 80))
+
+
+def damage(rng, content):
+    content = bytearray(content)
+    marks = [*b'\0\xff\r\n\t "\\,:{}[]&*-#|$/.0e', *content]
+    for _ in range(rng.randint(1, 4)):
+        at = rng.randrange(len(content) + 1)
+        content[at : at + rng.choice([0, 1, 1, 8])] = rng.choices(marks, k=rng.choice([0, 1, 1, 3]))
+    return bytes(content)
+
+
+@pytest.mark.parametrize("path", sorted(REPO.glob("schemas/example-*.yaml")), ids=lambda path: path.stem)
+def test_a_damaged_schema_raises_only_catalog_errors(project, path):
+    rng, loaded = random.Random(1), 0
+    for _ in range(300):
+        project.schema.write_bytes(damage(rng, path.read_bytes()))
+        with suppress(pipeline.CatalogError):
+            loaded += bool(len(pipeline.load(project.schema, REPO / "data" / path.stem)))
+    assert 0 < loaded < 300
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("m.csv", 'file,text,n,split\na.wav,"x, ""y""",1.5,a\nd/b.wav,z,2,b\n'),
+        ("m.tsv", 'file\ttext\tn\na.wav\t"x ""y"""\t1.5\nd/b.wav\tz\t2\n'),
+        ("m.jsonl", '{"file": "a.wav", "text": "x", "n": 1.5}\n{"file": "d/b.wav", "text": [{}], "n": 2}\n'),
+        ("m.json", '[{"file": "a.wav", "text": "x\\u00e9", "n": 1.5}, {"file": "d/b.wav", "text": "", "n": 2}]'),
+    ],
+)
+def test_a_damaged_index_raises_only_catalog_errors(project, name, content):
+    rng, loaded = random.Random(2), 0
+    for _ in range(300):
+        write(project.root, {name: damage(rng, content.encode()), "a.wav": "", "d/b.wav": ""})
+        mapped = speech(path_match_strategy=rng.choice(["direct", "exact", "contains"])) | columns(n="float")
+        keys = rng.choice([{"columns": mapped}, {"columns": mapped}, {}, {"has_header": False}])
+        with suppress(pipeline.CatalogError):
+            loaded += bool(len(pipeline.load({"dataset_id": "set", "index_file": name} | keys, project.root)))
+    assert 0 < loaded < 300

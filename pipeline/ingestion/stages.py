@@ -149,9 +149,6 @@ class Run:
     def publish(self) -> Report:
         if self.staged:
             self.dataset.publish(self.staged, self.footers, self._before)
-        is_source_ours = self.source.resolve().is_relative_to(self.dataset.unpacked.resolve())
-        if not is_source_ours and {footer.root for footer in self.footers.values()} == {str(self.sources[0].tree.root)}:
-            self.roots.prune()
         counts = total(footer.counts for footer in self.footers.values())
         return Report(
             self.dataset.id,

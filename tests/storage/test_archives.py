@@ -65,7 +65,8 @@ def test_a_replaced_archive_is_unpacked_again_and_a_bad_one_harms_nothing(projec
     add(project, tar({"readme": b""})).refusal()
     assert os.path.exists(old)
     ((new, _),) = add(project, tar(FILES | {"w/é.wav": b"other"})).rows()
-    assert Path(new).read_bytes() == b"other" and len(list(project.out.glob(".unpacked/set/[!.]*"))) == 1
+    assert Path(new).read_bytes() == b"other"
+    assert Path(old).read_bytes() == b"sound"
 
 
 @pytest.mark.parametrize(

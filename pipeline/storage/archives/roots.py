@@ -86,14 +86,6 @@ class Roots:
 
         return self._made(digest(stamp(source)), fill)
 
-    def prune(self) -> None:
-        """Deletes what earlier archives left. Call it once nothing published points there."""
-        if self.home.is_dir():
-            with FileLock(self.home / ".lock"):
-                for folder in set(self.home.resolve().glob("[!.]*")) - {used.parent for used in self._used}:
-                    unfinished = folder.rename(folder.with_suffix(".part"))  # So that half of it is never used.
-                    shutil.rmtree(unfinished, ignore_errors=True)
-
     def _view(self, links: dict[str, Path]) -> Path:
         def fill(folder: Path) -> None:
             folder.mkdir(parents=True)

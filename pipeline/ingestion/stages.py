@@ -17,6 +17,7 @@ from pipeline.catalog.staging import SourceWriter, Staged, TooManySplitsError
 from pipeline.ingestion import contracts
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import Plan, plan_columns
+from pipeline.mapping.roles import Roles
 from pipeline.readers.base import Source
 from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema
@@ -80,7 +81,7 @@ class Run:
         self.footers: dict[str, Footer] = {}
         """What will be published when the run ends, by file stem."""
         self._before: dict[str, Footer] = {}
-        self._plan = Plan({})
+        self._plan = Plan({}, Roles(), [])
         self._rows_mapped = 0
         self._stopping = False
         self._stack = ExitStack()

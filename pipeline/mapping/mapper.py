@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pipeline.mapping.numbers import NUMBER_TYPES, parse_numbers
 from pipeline.mapping.paths import Resolver
 from pipeline.mapping.plan import Plan
+from pipeline.mapping.times import parse_times
 from pipeline.readers.base import BATCH_BYTES, Batch, Source, coalesce, text_array
 from pipeline.schema import Column, FieldName
 from pipeline.schema.model import PLACEHOLDER
@@ -90,6 +91,9 @@ class _Mapper:
         self, name: str, column: Column, text: pa.Array, cells: Cells
     ) -> tuple[pa.Array, pa.Array, dict[int, Fault]]:
         """The column, the values to show beside its faults, and those faults by row."""
+        if column.dtype in NUMBER_TYPES and (per_second := self.plan.roles.units_per_second.get(name)):
+            times, faults = parse_times(text, column.dtype, self.source.decimal, per_second)
+            return times, text, faults
         if column.dtype in NUMBER_TYPES:
             numbers, faults = parse_numbers(text, column.dtype, self.source.decimal)
             return numbers, text, faults

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.numbers import NUMBER_TYPES, TypeGuess
+from pipeline.mapping.roles import Roles, settle_roles
 from pipeline.readers.base import Source
 from pipeline.readers.delimited import UNNAMED
 from pipeline.readers.globbed import Globbed
@@ -24,6 +25,9 @@ _PANDAS_TYPES = {"int": ("int64", "Int64"), "float": ("float64", "float64"), "ca
 @dataclass(frozen=True)
 class Plan:
     columns: dict[str, Column]
+    roles: Roles
+    sources: Sequence[Source]
+    """All of the dataset's, as a row's file may depend on the rows of another."""
 
     @property
     def dtypes(self) -> dict[str, str]:
@@ -60,7 +64,7 @@ def plan_columns(schema: Schema, sources: Sequence[Source]) -> Plan:
             columns[label] = Column(source_column=label, dtype="category" if is_category else "string")
     if schema.columns and not columns and any(source.fields() for source in sources):
         raise CatalogError(schema.file, "found none of the declared columns", "Mend source_column.")
-    return Plan(columns)
+    return Plan(columns, settle_roles(schema, columns) if columns else Roles(), sources)
 
 
 def _check_placeholders(schema: Schema, source: Source, column: Column, supplied: list[FieldName]) -> None:
@@ -87,6 +91,8 @@ def _undeclared(schema: Schema, sources: Sequence[Source]) -> dict[str, Column]:
         for name, guess in guesses.items()
         if not (guess.is_empty and name.startswith(UNNAMED))
     }
+    if (audio := schema.roles.get("audio")) in columns:
+        columns[audio] = Column(source_column=audio, dtype="file_path")
     # The partition's name takes that column, so values of the file's own that differ move aside.
     aside = f"source_{label}"
     while aside in columns:

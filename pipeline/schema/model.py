@@ -6,9 +6,19 @@ from collections import Counter
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from pipeline.support.stamps import digest
+from pipeline.support.text import listed, quoted
 
 FieldName = str | int
 """A source column: its name, or its position from 0."""
@@ -52,6 +62,7 @@ def _template(template: str) -> str:
 InnerPath = Annotated[str, AfterValidator(_inside)]
 Extension = Annotated[str, AfterValidator(_dotted)]
 Name = Annotated[str, Field(min_length=1)]
+Role = Literal["audio", "text", "speaker", "start", "end", "duration", "split"]
 
 
 class _Model(BaseModel):
@@ -106,6 +117,10 @@ class Schema(_Model):
     """The folder or folders that hold the files. May use `${Column}`."""
     columns: dict[Name, Column] = {}
     """The table's columns, by name. Without it the source is published as it is."""
+    roles: dict[Role, Name | None] = {}
+    """Which column holds the audio, the text and so on, where its name does not say. Null says that none does."""
+    time_unit: Literal["s", "ms"] | None = None
+    """The unit of the start, end and duration. By default seconds, unless the column's name ends in `_ms`."""
     file_pattern: InnerPath | None = None
     """Which files make rows, at any depth."""
     audio_extension: Extension | None = None
@@ -173,6 +188,19 @@ class Schema(_Model):
                 raise ValueError(f"a glob's sources are path, name, stem, parent, parents[N], content; found {field}")
         return self
 
+    @field_validator("roles")
+    @classmethod
+    def _roles_name_columns(cls, roles: dict[Role, str | None], info: ValidationInfo) -> dict[Role, str | None]:
+        columns = info.data.get("columns")
+        named = [name for name in roles.values() if name is not None]
+        if len(set(named)) < len(named):
+            raise ValueError("expected each column in one role")
+        if columns and (unknown := [name for name in named if name not in (*columns, "split", "section")]):
+            raise ValueError(f"{quoted(unknown[0])} is not under `columns`; expected one of {listed(columns)}")
+        if columns and (audio := columns.get(roles.get("audio"))) and audio.dtype != "file_path":
+            raise ValueError("expected the audio's column to have `dtype: file_path`")
+        return roles
+
     @property
     def file(self) -> str:
         return self._file
@@ -204,11 +232,18 @@ class Schema(_Model):
     @property
     def audio_column(self) -> str | None:
         """The column of paths to audio files, if there is one."""
+        if "audio" in self.roles:
+            return self.roles["audio"]
         found = {"glob": "path", "paired_glob": None if self.format == "json" else "audio_path"}.get(self.root_strategy)
         paths = [name for name, it in self.columns.items() if it.dtype == "file_path" or it.source_column == found]
         if self.task == "LLM":
             return None
         return "audio_path" if "audio_path" in paths or (found and not self.columns) else next(iter(paths), None)
+
+    @property
+    def split_column(self) -> str | None:
+        """The column that says which split a row is in, should the table have it."""
+        return self.roles.get("split", "split")
 
     def placeholders(self, column: Column) -> list[str]:
         templates = [column.path_template or "", *self.bases] if column.names_file else []

@@ -1,31 +1,23 @@
-"""From a folder or archive to the tree that is read. Source folders are never written to.
-
-<home>/<key>/<id>/    an archive's content, or a view of links that lays inner archives over their dataset
-<home>/<key>/.sha256
-"""
+"""From a folder or archive to the tree that is read. Source folders are never written to."""
 
 import os
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import FileLock
-
 from pipeline.schema import Schema
+from pipeline.storage.archives.overlay import lay_over
+from pipeline.storage.archives.store import NotUnpackedError as NotUnpackedError
+from pipeline.storage.archives.store import Store, identity
 from pipeline.storage.patterns import locate
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.filenames import is_text
-from pipeline.support.stamps import digest, stamp
+from pipeline.support.stamps import digest
 from pipeline.support.text import quoted
 
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
-
-
-class NotUnpackedError(Exception):
-    """Raised in place of unpacking, for callers that only look."""
 
 
 def find_data(data: Path, dataset_id: str) -> Path | None:
@@ -51,77 +43,50 @@ class Roots:
     progress: Callable[[str], None]
     look_only: bool = False
     warnings: list[str] = field(default_factory=list)
-    _used: list[Path] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._store = Store(self.home, self.look_only)
 
     def tree(self, schema: Schema, source: Path, skip: Path | None = None) -> Tree:
         root = self.folder(source)
-        if source.is_file() and schema.checksum:
-            found = (root.parent / ".sha256").read_text()
-            if schema.checksum.lower().removeprefix("sha256:") != found:
-                self.warnings.append(
-                    f"{schema.file} was written for another version of the data: "
-                    f"its checksum is {quoted(schema.checksum)}, and the SHA-256 of {source.name} is {found}"
-                )
+        readable = [root]
+        if source.is_file():
+            self._compare_checksum(schema, source, self._store.checksum_of(root))
         tree = Tree(root, skip=skip)
         for name in schema.extract_files or ():
             path = locate(tree, name, schema.strict) or locate(tree, name.rpartition("/")[2], schema.strict)
             if not path or not tree.may_read(path):
                 raise CatalogError(root, f"found no {quoted(name)} inside the dataset", "Mend extract_files.")
             content = self.folder((tree.root / path).resolve())
-            view = self._view(_overlay(tree.root, path.split("/")[:-1], content))
-            tree = Tree(view, [root, *self._used], skip)
+            with disk_errors(source):
+                view = self._view(source, tree.root, path, content)
+            readable += [content, view]
+            tree = Tree(view, readable, skip)
         return tree
 
     def folder(self, source: Path) -> Path:
         """The folder itself, or the archive's content."""
         if (real := real_source(source)).is_dir():
             return real
+        return self._store.content_of(source, self.progress)
 
-        def fill(folder: Path) -> None:
-            from pipeline.storage.archives.unpack import (
-                unpack,  # Most runs have no archive, and need not load its libraries.
+    def _compare_checksum(self, schema: Schema, archive: Path, found: str) -> None:
+        if schema.checksum and schema.checksum.lower().removeprefix("sha256:") != found:
+            self.warnings.append(
+                f"{schema.file} was written for another version of the data: "
+                f"its checksum is {quoted(schema.checksum)}, and the SHA-256 of {archive.name} is {found}"
             )
 
-            (folder.parent / ".sha256").write_text(unpack(source, folder, self.progress))
-
-        return self._made(digest(stamp(source)), fill)
-
-    def _view(self, links: dict[str, Path]) -> Path:
-        def fill(folder: Path) -> None:
-            folder.mkdir(parents=True)
-            for name, target in links.items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).symlink_to(target)
-
-        return self._made(digest(sorted(links.items())), fill)
-
-    def _made(self, key: str, fill: Callable[[Path], None]) -> Path:
-        """Fills a folder under another name and renames it, so that an unfinished one is never taken for whole."""
-        done = self.home.resolve() / key[:16]
-        if not (done / self.home.name).is_dir():
-            if self.look_only:
-                raise NotUnpackedError
-            with disk_errors(self.home), FileLock(self.home / ".lock"):
-                for leftover in self.home.glob("*.part"):
-                    shutil.rmtree(leftover)
-                if not (done / self.home.name).is_dir():
-                    shutil.rmtree(done, ignore_errors=True)
-                    try:
-                        fill(done.with_suffix(".part") / self.home.name)
-                        done.with_suffix(".part").rename(done)
-                    finally:
-                        shutil.rmtree(done.with_suffix(".part"), ignore_errors=True)
-        self._used.append(done / self.home.name)
-        return done / self.home.name
-
-
-def _overlay(lower: Path, at: list[str], upper: Path, below: str = "") -> dict[str, Path]:
-    """The links that show `upper`'s entries inside the folder `at` of `lower`, beside what is there."""
-    links = {below + entry.name: entry for entry in lower.iterdir()}
-    for name, entry in [(at[0], upper)] if at else [(entry.name, entry) for entry in upper.iterdir()]:
-        if entry.is_dir() and (lower / name).is_dir():
-            del links[below + name]
-            links |= _overlay(lower / name, at[1:], entry, f"{below}{name}/")
-        else:
-            links[below + name] = entry
-    return links
+    def _view(self, source: Path, dataset: Path, inner_archive: str, content: Path) -> Path:
+        """The dataset with the inner archive's content beside that archive. It may cover only copies of its files."""
+        overlay = lay_over(dataset, inner_archive.split("/")[:-1], content)
+        if overlay.covered:
+            stamps = digest(str(content), sorted(identity(hidden) for hidden in overlay.covered.values()))
+            if not self._store.recall(stamps):
+                if conflict := overlay.first_conflict():
+                    fault = f"{quoted(inner_archive)} holds {quoted(conflict)}, and so does the dataset or an earlier "
+                    fault += "inner archive, with other content"
+                    remedy = "Remove the one that is not meant, or put each inner archive in a folder of its own."
+                    raise CatalogError(source, fault, remedy)
+                self._store.remember(stamps, "copies")
+        return self._store.view_of(overlay.links)

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from pipeline.storage.archives.members import CHUNK_BYTES, DAMAGE, Archive, Member
 from pipeline.support.errors import CatalogError
@@ -18,8 +19,12 @@ _HEADER_BYTES = 512
 _REPORT_EVERY_BYTES = 16 << 20
 
 
-def unpack(path: Path, folder: Path, progress: Callable[[str], None]) -> str:
-    """Returns the archive's SHA-256."""
+class Unpacked(NamedTuple):
+    sha256: str
+    file_bytes: int
+
+
+def unpack(path: Path, folder: Path, progress: Callable[[str], None]) -> Unpacked:
     folder.mkdir(parents=True)
     archive, writer = Archive(path), _Writer(path, folder)
     reported = -_REPORT_EVERY_BYTES
@@ -33,13 +38,14 @@ def unpack(path: Path, folder: Path, progress: Callable[[str], None]) -> str:
         remedy = "Download it again, or wait until it has been copied. If it is no archive, give its folder."
         raise CatalogError(path, f"expected a whole tar or zip archive, found: {error}", remedy) from error
     writer.make_symlinks()
-    return archive.sha256.hexdigest()
+    return Unpacked(archive.sha256.hexdigest(), writer.file_bytes)
 
 
 class _Writer:
     def __init__(self, archive: Path, folder: Path) -> None:
         self.archive, self.prefix = archive, os.path.join(folder.resolve(), "")
         self.written = 0
+        self.file_bytes = 0
         self._room = shutil.disk_usage(folder).free
         self._allowed = max(FREE_BYTES, MAX_EXPANSION * archive.stat().st_size)
         self._folders = {""}
@@ -47,6 +53,7 @@ class _Writer:
 
     def add(self, member: Member) -> None:
         name = self._inside(member, member.name)
+        self.file_bytes += member.size
         self.written += member.size + _HEADER_BYTES
         if self.written > self._allowed:
             raise self._refusal(

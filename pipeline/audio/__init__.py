@@ -1,1 +1,1 @@
-"""Measures, cuts and converts sound."""
+"""Measures, decodes and cuts sound. It is handed open files, and knows nothing of datasets."""

@@ -3,7 +3,7 @@
 import struct
 from typing import BinaryIO
 
-from pipeline.audio.sound import Sound, Truncated
+from pipeline.audio.sound import BadAudio, Sound, Truncated
 
 _EXTENSIBLE = 0xFFFE
 # By format tag: integers, floats, A-law and mu-law.
@@ -91,10 +91,12 @@ def measure_ogg(file: BinaryIO, size: int) -> Sound | None:
     file.seek(max(0, size - _MAX_OGG_PAGE_BYTES))
     tail = file.read()
     page = tail[tail.rfind(b"OggS") :]
-    if len(page) < _OGG_HEADER_BYTES or page[14:18] != serial or not page[5] & _END_OF_STREAM:
+    if len(page) < _OGG_HEADER_BYTES:
         return None
     body_start = _OGG_HEADER_BYTES + page[26]
-    if len(page) != body_start + sum(page[_OGG_HEADER_BYTES:body_start]):
+    if len(page) < body_start + sum(page[_OGG_HEADER_BYTES:body_start]):
+        raise BadAudio("truncated: it ends in the middle of a page")
+    if page[14:18] != serial or not page[5] & _END_OF_STREAM:
         return None
     file.seek(0)
     try:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 import numpy as np
+import soundfile
 
 from pipeline.audio.decoding import decode
 from pipeline.audio.sound import BadAudio, Sound, Truncated
@@ -42,9 +43,17 @@ def compare_decoders(file: BinaryIO) -> Sound:
     heard = listen(file, is_plain=False)
     with suppress(BadAudio):
         plain = listen(file, is_plain=True)
-        if plain.channels == heard.channels and abs(_seconds(plain) - _seconds(heard)) <= _AGREEMENT_SECONDS:
+        is_as_long = abs(_seconds(plain) - _seconds(heard)) <= _AGREEMENT_SECONDS
+        if is_as_long and plain.channels == heard.channels and _seekable_samples(file) == plain.samples:
             return plain
     return heard
+
+
+def _seekable_samples(file: BinaryIO) -> int:
+    """A trainer seeks to each segment, which libsndfile cannot do in telephone codecs such as GSM."""
+    file.seek(0)
+    with soundfile.SoundFile(file, "r") as sound:
+        return int(sound.frames) if sound.seekable() else 0
 
 
 def _seconds(sound: Sound) -> float:

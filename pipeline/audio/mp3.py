@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
-from pipeline.audio.sound import Sound, Truncated
+from pipeline.audio.sound import BadAudio, Sound, Truncated
 
 _MPEG_1 = 3
 _RATES_BY_VERSION = {_MPEG_1: (44100, 48000, 32000), 2: (22050, 24000, 16000), 0: (11025, 12000, 8000)}
@@ -34,6 +34,8 @@ def measure_mp3(file: BinaryIO, size: int) -> Sound | None:
     if head.startswith((b"Xing", b"Info"), first.side_info_end):
         return _by_length_header(file, start, size, first, head[first.side_info_end :])
     count, end = _count_frames(file, start, first)
+    if end > size and count > 1:  # One frame may be chance.
+        raise BadAudio("truncated: it ends in the middle of a frame")
     if not _is_end_of_audio(file, end, size):
         return None
     samples = count * first.samples

@@ -56,6 +56,9 @@ def encode(kind, samples, rate=16000):
     if kind == "bare-vbr.mp3":
         whole = encode("vbr.mp3", samples, rate)
         return whole[whole.index(whole[:2], whole.index(b"LAME") + 36) :]
+    if kind == "gsm.wav":  # Not among the kinds, since it has no stereo.
+        soundfile.write(file, samples, rate, "GSM610", format="WAV")
+        return file.getvalue()
     if kind in THROUGH_LIBSNDFILE:
         container, subtype = THROUGH_LIBSNDFILE[kind]
         soundfile.write(file, samples, rate, subtype, format=container)

@@ -41,15 +41,17 @@ def test_what_libsndfile_reads_whole_is_plain(kind):
     assert measured(encode(kind, sweep(1))).is_plain
 
 
-@pytest.mark.parametrize("kind", ["m4a", "aac", "webm", "bare-vbr.mp3"])
+@pytest.mark.parametrize("kind", ["m4a", "aac", "webm", "bare-vbr.mp3", "gsm.wav"])
 def test_what_libsndfile_misreads_is_not_plain(kind):
     assert not measured(encode(kind, sweep(3))).is_plain
 
 
-@pytest.mark.parametrize("kind", ["wav", "ima.wav", "flac", "mp3", "vbr.mp3", "webm", "m4a", "aiff"])
+@pytest.mark.parametrize(
+    "kind", ["wav", "ima.wav", "flac", "mp3", "vbr.mp3", "bare.mp3", "webm", "m4a", "aiff", "opus"]
+)
 def test_half_a_file_is_an_error(kind):
     content = encode(kind, sweep(4))
-    assert measured(content[: len(content) // 2]).error
+    assert measured(content[: len(content) // 2 + 9]).error
 
 
 @pytest.mark.parametrize("stated", [0, 0x7FFFF000, 0xFFFFFFFF])

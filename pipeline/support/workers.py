@@ -3,12 +3,13 @@
 Not `multiprocessing`: a Celery worker may have no children of that kind, and a user's script would be run again.
 """
 
+import fcntl
 import marshal
 import subprocess
 import sys
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
-from itertools import chain, islice, zip_longest
+from contextlib import ExitStack, suppress
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,15 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.settings import cores
 
 _MAX_WORKERS = 16
+_PIPE_BYTES = 1 << 18
+# Reads its task from stdin, and writes each list of results to stdout after its size in eight bytes.
 _WORKER = """
 import marshal, signal, sys
-signal.signal(signal.SIGINT, signal.SIG_DFL), signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 sys.path[:], module, name, arguments = marshal.loads(sys.stdin.buffer.read())
-for results in getattr(__import__(module, fromlist=[name]), name)(*arguments):
+work = getattr(__import__(module, fromlist=[name]), name)
+for results in work(*arguments):
     frame = marshal.dumps(results)
     sys.stdout.buffer.write(len(frame).to_bytes(8, "big") + frame)
 """
@@ -38,26 +43,35 @@ def on_all_cores(
         yield from chain.from_iterable(work(items, *more))
         return
     with ExitStack() as stack:
-        pipe = subprocess.PIPE
-        command = [sys.executable, "-I", "-S", f"-Xutf8={sys.flags.utf8_mode}", "-c", _WORKER]
-        workers: list[Any] = [
-            stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, pipesize=1 << 18))
-            for _ in range(count)
-        ]
+        workers = [_start(stack) for _ in range(count)]
         # With the package's own folder, which an editable install may supply through a hook that -S skips.
         paths = [str(Path(__file__).parents[2]), *map(str, sys.path)]
         for share, worker in enumerate(workers):
-            stack.callback(worker.kill)
-            with worker.stdin:
-                worker.stdin.write(marshal.dumps((paths, work.__module__, work.__name__, (items[share::count], *more))))
-        streams = [chain.from_iterable(_frames(worker)) for worker in workers]
-        yield from islice(chain.from_iterable(zip_longest(*streams)), len(items))
+            task = marshal.dumps((paths, work.__module__, work.__name__, (items[share::count], *more)))
+            with suppress(BrokenPipeError), worker.stdin:  # A worker that has died is reported with its results.
+                worker.stdin.write(task)
+        # The items were dealt out in turn, so the results are taken in turn.
+        streams = [_results(worker) for worker in workers]
+        for stream in islice(cycle(streams), len(items)):
+            yield next(stream)
 
 
-def _frames(worker: Any) -> Iterator[list[Any]]:
+def _start(stack: ExitStack) -> Any:
+    command = [sys.executable, "-I", "-S", f"-Xutf8={sys.flags.utf8_mode}", "-c", _WORKER]
+    worker: Any = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+    stack.callback(worker.kill)
+    if sys.platform == "linux":
+        # A larger pipe lets the worker run ahead. The kernel refuses it to a user who is over a limit on pipes.
+        with suppress(OSError):
+            fcntl.fcntl(worker.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    return worker
+
+
+def _results(worker: Any) -> Iterator[Any]:
+    """Raises when asked for more than the worker gave."""
     while size := int.from_bytes(worker.stdout.read(8), "big"):
-        if len(frame := worker.stdout.read(size)) < size:
+        frame = worker.stdout.read(size)
+        if len(frame) < size:
             break
-        yield marshal.loads(frame)
-    if status := worker.wait():
-        raise CatalogError(f"worker process {worker.pid}", f"it ended with status {status}", "Run this again.")
+        yield from marshal.loads(frame)
+    raise CatalogError(f"worker process {worker.pid}", f"it ended with status {worker.wait()}", "Run this again.")

@@ -1,0 +1,34 @@
+import fcntl
+
+import pytest
+
+from pipeline import CatalogError
+from pipeline.storage.contents import read_contents
+from pipeline.support import workers
+
+
+@pytest.fixture(autouse=True)
+def three_cores(monkeypatch):
+    monkeypatch.setattr(workers, "cores", lambda: 3)
+
+
+def texts(folder, names):
+    results = workers.on_all_cores(read_contents, names, f"{folder}/", "utf-8", False, worth=1)
+    return [text for _, text, _ in results]
+
+
+def test_results_come_in_order_for_a_user_who_may_not_enlarge_a_pipe(tmp_path, monkeypatch):
+    def refuse(*arguments):
+        raise PermissionError
+
+    monkeypatch.setattr(fcntl, "fcntl", refuse)
+    names = list("abcdefg")
+    for name in names:
+        (tmp_path / name).write_text(name)
+    assert texts(tmp_path, names) == names
+
+
+def test_a_worker_that_dies_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "_WORKER", "raise SystemExit(3)")
+    with pytest.raises(CatalogError, match="ended with status 3"):
+        texts(tmp_path, [f"{number}.txt" for number in range(50_000)])

@@ -53,11 +53,14 @@ def test_an_archive_is_unpacked_once_and_its_checksum_checked(project, suffix, c
     add(project, content, suffix, checksum=hashlib.sha256(content).hexdigest())
     assert [(report["status"], report["warnings"]) for report in project.json("ingest")] == [("published", [])]
     ((path, _),) = project.rows()
-    assert Path(path).read_bytes() == b"sound" and Path(path).is_relative_to(project.out / ".unpacked")
-    assert project.ingest().status == "unchanged" and os.listdir(project.data) == [f"set{suffix}"]
+    assert Path(path).read_bytes() == b"sound"
+    assert Path(path).is_relative_to(project.out / ".unpacked")
+    assert project.ingest().status == "unchanged"
+    assert os.listdir(project.data) == [f"set{suffix}"]
     assert project.json("status")[0]["status"] == "published"
     project.add(index_file="m.csv", columns=speech(), checksum="0" * 64)
-    assert "written for another version of the data" in project.run("ingest").stderr and project.rows()[0][0] == path
+    assert "written for another version of the data" in project.run("ingest").stderr
+    assert project.rows()[0][0] == path
 
 
 def test_a_replaced_archive_is_unpacked_again_and_a_bad_one_harms_nothing(project):
@@ -73,7 +76,8 @@ def test_a_replaced_archive_is_unpacked_again_and_a_bad_one_harms_nothing(projec
     "extra",
     [
         [("../evil", tarfile.REGTYPE, "")],
-        [("/evil", tarfile.REGTYPE, "")],
+        [("/../evil", tarfile.REGTYPE, "")],
+        [("/evil", tarfile.SYMTYPE, "/etc")],
         [("evil", tarfile.SYMTYPE, "/etc")],
         [("evil", tarfile.LNKTYPE, "../../x")],
         [("evil", tarfile.FIFOTYPE, "")],
@@ -112,7 +116,8 @@ def test_a_killed_unpack_is_not_taken_for_finished(project):
         while not list(project.out.glob(".unpacked/set/*/set/w/9.wav")):
             assert process.poll() is None
         process.kill()
-    assert project.ingest().rows == 1 and len(list(project.out.rglob("*.wav"))) == 8_001
+    assert project.ingest().rows == 1
+    assert len(list(project.out.rglob("*.wav"))) == 8_001
 
 
 def test_inner_archives_are_laid_over_the_dataset_without_touching_it(project):
@@ -122,7 +127,8 @@ def test_inner_archives_are_laid_over_the_dataset_without_touching_it(project):
     project.add(files, columns=mapped, index_file="m.csv", extract_files=["more.zip", "w/text.tar"])
     before = sorted(project.root.rglob("*"))
     assert [(Path(path).read_text(), text) for path, text in project.rows()] == [("a", "one"), ("b", "two")]
-    assert project.ingest().status == "unchanged" and sorted(project.root.rglob("*")) == before
+    assert project.ingest().status == "unchanged"
+    assert sorted(project.root.rglob("*")) == before
     assert pipeline.load(project.schema, project.root)["transcription"].tolist() == ["one", "two"]
 
 
@@ -133,14 +139,16 @@ def test_real_common_voice_as_an_archive_through_dagster_and_the_cli(project, ba
     write(project.schemas, {"tw.yaml": corpus / "schema.yaml"})
     shutil.make_archive(str(project.data / "cv22-tw"), "gztar", corpus if base == "." else corpus.parent, base)
     asset = build_definitions(project.settings).resolve_assets_def(["datasets", "cv22-tw"])
-    assert dg.materialize([asset]).success and project.json("ingest", "--force")[0]["rows"] == 497
+    assert dg.materialize([asset]).success
+    assert project.json("ingest", "--force")[0]["rows"] == 497
     assert all(Path(path).read_bytes() for path in pipeline.read("cv22-tw", project.out)["audio_path"])
 
 
 def test_an_unpacked_folder_given_as_the_root_is_not_deleted(project):
     ((path, _),) = add(project, tar()).rows()
     project.root = Path(path).parents[1]
-    assert project.ingest().rows == 1 and os.path.exists(path)
+    assert project.ingest().rows == 1
+    assert os.path.exists(path)
 
 
 def test_a_member_added_again_leaves_its_hard_link_alone(project):
@@ -151,12 +159,15 @@ def test_a_member_added_again_leaves_its_hard_link_alone(project):
     assert Path(project.rows()[0][0]).read_bytes() == b"old"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whole", [zipped(), gzip.compress(tar())], ids=["zip", "tar.gz"])
-def test_a_damaged_archive_raises_only_catalog_errors(project, whole):
+def test_a_damaged_archive_is_refused_or_gives_the_whole_ones_rows(project, whole):
     refused = 0
     for at in range(0, len(whole), 2):
         try:
-            add(project, whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :]).ingest()
+            rows = add(project, whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :]).rows()
         except pipeline.CatalogError:
             refused += 1
+        else:
+            assert [(Path(path).read_bytes(), text) for path, text in rows] == [(b"sound", "one")]
     assert refused > len(whole) / 8

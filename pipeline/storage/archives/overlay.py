@@ -20,10 +20,8 @@ class Overlay:
 
     def first_conflict(self) -> str | None:
         """A path at which the archive hides something other than a copy of its own file."""
-        filecmp.clear_cache()  # It goes by size and modification time, which an edit can keep.
         for name, hidden in self.covered.items():
-            shown = self.links[name]
-            if not (hidden.is_file() and shown.is_file() and filecmp.cmp(hidden, shown, shallow=False)):
+            if not same_content(hidden, self.links[name]):
                 return name
         return None
 
@@ -42,13 +40,18 @@ def lay_over(dataset: Path, folders: list[str], content: Path) -> Overlay:
                 merge(present, addition, descent[1:], f"{prefix}{name}/")
                 continue
             overlay.links[prefix + name] = addition
-            if present and present.exists() and _may_hold_data(prefix + name):
+            if present and present.exists() and may_hold_data(prefix + name):
                 overlay.covered[prefix + name] = present
 
     merge(dataset, content, folders, "")
     return overlay
 
 
-def _may_hold_data(path: str) -> bool:
+def same_content(first: Path, second: Path) -> bool:
+    filecmp.clear_cache()  # It goes by size and modification time, which an edit can keep.
+    return first.is_file() and second.is_file() and filecmp.cmp(first, second, shallow=False)
+
+
+def may_hold_data(path: str) -> bool:
     parts = path.split("/")
     return not any(map(is_litter, parts)) and not _PAPERWORK.fullmatch(parts[-1])

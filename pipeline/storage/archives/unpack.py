@@ -8,7 +8,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.storage.archives.members import CHUNK_BYTES, DAMAGE, Archive, Member
+from pipeline.storage.archives.member import CHUNK_BYTES, Member, UnsupportedError
+from pipeline.storage.archives.members import DAMAGE, Archive
+from pipeline.storage.archives.overlay import may_hold_data, same_content
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import quoted
 
@@ -32,8 +34,11 @@ def unpack(path: Path, folder: Path, progress: Callable[[str], None]) -> Unpacke
         with closing(archive.members()) as members:
             for member in members:
                 if writer.written - reported >= _REPORT_EVERY_BYTES:
-                    progress(f"unpacking {path.name}, {(reported := writer.written) / 1e6:,.0f} MB")
+                    reported = writer.written
+                    progress(f"unpacking {path.name}, {reported / 1e6:,.0f} MB")
                 writer.add(member)
+    except UnsupportedError as error:
+        raise CatalogError(path, str(error), "Unpack it with another tool, and give its folder.") from error
     except DAMAGE as error:
         remedy = "Download it again, or wait until it has been copied. If it is no archive, give its folder."
         raise CatalogError(path, f"expected a whole tar or zip archive, found: {error}", remedy) from error
@@ -43,72 +48,125 @@ def unpack(path: Path, folder: Path, progress: Callable[[str], None]) -> Unpacke
 
 class _Writer:
     def __init__(self, archive: Path, folder: Path) -> None:
-        self.archive, self.prefix = archive, os.path.join(folder.resolve(), "")
         self.written = 0
+        """With a header's size for each member, so that empty ones count towards the limits."""
         self.file_bytes = 0
+        self._archive = archive
+        self._prefix = os.path.join(folder.resolve(), "")
         self._room = shutil.disk_usage(folder).free
         self._allowed = max(FREE_BYTES, MAX_EXPANSION * archive.stat().st_size)
         self._folders = {""}
-        self._symlinks: list[tuple[Member, str]] = []
+        self._symlinks: dict[str, Member] = {}
 
     def add(self, member: Member) -> None:
         name = self._inside(member, member.name)
-        self.file_bytes += member.size
-        self.written += member.size + _HEADER_BYTES
-        if self.written > self._allowed:
-            raise self._refusal(
-                member, f"makes the archive expand over the limit of {MAX_EXPANSION} times, like a bomb"
-            )
-        if self.written > self._room:
-            fault = f"member {quoted(member.name)} would not fit on the disk, which has {self._room / 1e9:.1f} GB free"
-            raise CatalogError(self.archive, fault, "Free some space, or choose another output folder.")
+        self._count(member)
         folder = name if member.kind == "folder" else name.rpartition("/")[0]
         if folder not in self._folders:
-            os.makedirs(self.prefix + folder, exist_ok=True)
+            os.makedirs(self._prefix + folder, exist_ok=True)
             self._folders.add(folder)
-        if member.kind == "file":
-            self._write(member, self.prefix + name)
-        elif member.kind == "hardlink":
-            if (target := self._inside(member, member.target)) != name:
-                Path(self.prefix + name).unlink(missing_ok=True)
-                os.link(self.prefix + target, self.prefix + name)
-        elif member.kind == "symlink":
-            self._symlinks.append((member, self.prefix + name))
-        elif member.kind == "device":
+        if member.kind == "folder":
+            return
+        if member.kind == "device":
             raise self._refusal(member, "is a device or a pipe, not a file")
-
-    def _write(self, member: Member, path: str) -> None:
+        if member.kind == "symlink":
+            self._add_symlink(member, name)
+            return
         try:
-            descriptor = os.open(path, _NEW_FILE, 0o666)
-        except FileExistsError:  # A later member replaces an earlier one, and leaves its hard links as they were.
-            os.unlink(path)
-            descriptor = os.open(path, _NEW_FILE, 0o666)
-        try:
-            left = member.size
-            while left > 0:
-                if not (data := member.read(min(left, CHUNK_BYTES))):
-                    raise EOFError(f"{quoted(member.name)} is cut short")
-                left -= len(data)
-                while data:
-                    data = data[os.write(descriptor, data) :]
-        finally:
-            os.close(descriptor)
+            self._create(member, name)
+        except FileExistsError:
+            self._replace(member, name)
 
     def make_symlinks(self) -> None:
         """Last of all, so that nothing is written through one. Checked together, as one may lead through another."""
-        for member, path in self._symlinks:
-            if os.path.lexists(path) or "\0" in member.target:
+        for name, member in self._symlinks.items():
+            if os.path.lexists(self._prefix + name) or "\0" in member.target:
                 raise self._refusal(member, "is a link, and also a file or folder")
-            os.symlink(member.target, path)
-        for member, path in self._symlinks:
-            if os.path.isabs(member.target) or not os.path.join(os.path.realpath(path), "").startswith(self.prefix):
-                raise self._refusal(member, f"is a link to {quoted(member.target)}, outside the archive")
+            folder = os.path.dirname(self._prefix + name)
+            os.symlink(self._link_target(member, folder), self._prefix + name)
+        for name, member in self._symlinks.items():
+            if not os.path.join(os.path.realpath(self._prefix + name), "").startswith(self._prefix):
+                raise self._leads_outside(member)
+
+    def _count(self, member: Member) -> None:
+        self.file_bytes += member.size
+        self.written += member.size + _HEADER_BYTES
+        if self.written > self._allowed:
+            fault = f"makes the archive expand over the limit of {MAX_EXPANSION} times, like a bomb"
+            raise self._refusal(member, fault)
+        if self.written > self._room:
+            fault = f"member {quoted(member.name)} would not fit on the disk, which has {self._room / 1e9:.1f} GB free"
+            raise CatalogError(self._archive, fault, "Free some space, or choose another output folder.")
+
+    def _create(self, member: Member, name: str) -> None:
+        if member.kind == "file":
+            _write(member, self._prefix + name)
+            return
+        target = self._inside(member, member.target)
+        if target in self._symlinks:
+            self._add_symlink(self._symlinks[target], name)
+        elif not os.path.isfile(self._prefix + target):
+            raise self._refusal(member, f"is a link to {quoted(member.target)}, which is no file of the archive")
+        elif target != name:
+            os.link(self._prefix + target, self._prefix + name)
+
+    def _replace(self, member: Member, name: str) -> None:
+        """Within one archive a later member is an update. It leaves the earlier one's hard links as they were."""
+        path = self._prefix + name
+        if os.path.isdir(path):
+            raise self._refusal(member, "is a file, and also a folder")
+        earlier = self._prefix.removesuffix(os.sep) + ".earlier"
+        os.rename(path, earlier)
+        self._create(member, name)
+        if member.is_joined and may_hold_data(name) and not same_content(Path(earlier), Path(path)):
+            raise self._joined_twice(member)
+        self.file_bytes -= os.path.getsize(earlier)
+        os.unlink(earlier)
+
+    def _add_symlink(self, member: Member, name: str) -> None:
+        if member.is_joined and self._symlinks.get(name, member).target != member.target:
+            raise self._joined_twice(member)
+        self._symlinks[name] = member
+
+    def _link_target(self, member: Member, folder: str) -> str:
+        """In an archive of absolute names, an absolute link to another member moves with it."""
+        if not member.target.startswith("/"):
+            return member.target
+        target = self._inside(member, member.target)
+        is_member = target in self._symlinks or os.path.lexists(self._prefix + target)
+        if not (member.name.startswith("/") and is_member):
+            raise self._leads_outside(member)
+        return os.path.relpath(self._prefix + target, folder)
 
     def _inside(self, member: Member, name: str) -> str:
-        name = posixpath.normpath(name)
-        if name.startswith(("/", "../")) or name == ".." or "\0" in name:
+        """The name from the archive's folder, which stands for the root of an absolute name."""
+        name = posixpath.normpath(name.lstrip("/"))
+        if name.startswith("../") or name == ".." or "\0" in name:
             raise self._refusal(member, "leads outside the archive's folder")
         return name
 
+    def _leads_outside(self, member: Member) -> CatalogError:
+        return self._refusal(member, f"is a link to {quoted(member.target)}, outside the archive")
+
+    def _joined_twice(self, member: Member) -> CatalogError:
+        fault = f"it is several archives joined together, which hold {quoted(member.name)} with different content"
+        return CatalogError(self._archive, fault, "Unpack each into a folder of its own.")
+
     def _refusal(self, member: Member, fault: str) -> CatalogError:
-        return CatalogError(self.archive, f"member {quoted(member.name)} {fault}", "Ask its publisher for a sound one.")
+        return CatalogError(
+            self._archive, f"member {quoted(member.name)} {fault}", "Ask its publisher for a sound one."
+        )
+
+
+def _write(member: Member, path: str) -> None:
+    descriptor = os.open(path, _NEW_FILE, 0o666)
+    try:
+        left = member.size
+        while left > 0:
+            if not (data := member.read(min(left, CHUNK_BYTES))):
+                raise EOFError(f"{quoted(member.name)} is cut short")
+            left -= len(data)
+            while data:
+                data = data[os.write(descriptor, data) :]
+    finally:
+        os.close(descriptor)

@@ -1,6 +1,8 @@
-"""`catalog fetch` through the real download package, against a local stand-in for the service."""
+"""`catalog fetch` against a stand-in for the service, on loopback."""
 
+import hashlib
 import json
+import logging
 import os
 import shutil
 from http.server import BaseHTTPRequestHandler
@@ -8,39 +10,55 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import REPO, serving
+from tests.support import REPO, free_port, serving, write
 
-KEY = "key-0123456789"
+KEY, SIGNATURE = "key-0123456789", "signature-9876543210"
+ID = "example-splits"
 
 
 @pytest.fixture
-def service(project, monkeypatch):
-    archive = Path(
-        shutil.make_archive(str(project.home / "packed"), "gztar", REPO / "data/example-splits")
-    ).read_bytes()
+def archive(project):
+    return Path(shutil.make_archive(str(project.home / "packed"), "gztar", REPO / "data" / ID)).read_bytes()
+
+
+@pytest.fixture(autouse=True)
+def service(archive, monkeypatch):
+    starts_asked = []
 
     class Service(BaseHTTPRequestHandler):
-        status, filename, cut = 200, "Corpus v2.tar.gz", 0
+        status, file_status, filename, content, cut = 200, 200, "Corpus v2.tar.gz", archive, 0
+        checksum = hashlib.sha256(archive).hexdigest()
+        ranges, file_host = "honoured", None
+        starts = starts_asked
 
-        def answer(self, status, body, cut=0):
+        def answer(self, status, body, cut=0, **headers):
             body = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)
-            self.send_header("Content-Length", str(len(body)))
+            for name, value in (headers | {"Content_Length": len(body)}).items():
+                self.send_header(name.replace("_", "-"), value)
             self.end_headers()
             self.wfile.write(body[: len(body) - cut])
 
         def do_GET(self):
-            if self.path == "/file":
-                self.answer(200, archive[int(self.headers.get("Range", "bytes=0-")[6:-1]) :], self.cut)
-            else:
-                self.answer(200, {"id": "example-splits", "filename": self.filename})
+            if not self.path.startswith("/file"):
+                return self.answer(200, {"id": ID, "filename": self.filename})
+            assert "Authorization" not in self.headers
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+            self.starts.append(start)
+            if not start or self.ranges == "ignored":
+                return self.answer(self.file_status, self.content, self.cut, Content_Encoding="gzip")
+            if self.ranges == "refused" or start >= len(self.content):
+                return self.answer(416, b"")
+            self.answer(206, self.content[start:], Content_Range=f"bytes {start}-{len(archive) - 1}/{len(archive)}")
 
         def do_POST(self):
             assert self.headers["Authorization"] == f"Bearer {KEY}"
-            self.answer(
-                self.status,
-                {"downloadUrl": f"{address}/file", "sizeBytes": len(archive), "checksum": "c", "error": f"for {KEY}"},
-            )
+            signed = f"{self.file_host or address}/file?signature={SIGNATURE}"
+            offer = {"downloadUrl": signed, "sizeBytes": str(len(archive)), "checksum": self.checksum}
+            self.answer(self.status, offer | {"error": f"for {KEY} at {signed}"})
+
+        def log_message(self, *arguments):
+            pass
 
     with serving(Service) as address:
         monkeypatch.setenv("MDC_API_URL", address)
@@ -48,27 +66,109 @@ def service(project, monkeypatch):
         yield Service
 
 
-def test_a_broken_download_is_never_taken_for_data_and_the_next_completes_it(project, service):
-    shutil.copy(REPO / "schemas/example-splits.yaml", project.schemas)
-    service.cut = 100
-    assert "resume" in project.run("fetch", "example-splits", status=1).stderr
+@pytest.fixture
+def fetch(project, caplog):
+    """Runs the command, and checks that no secret is printed or logged."""
+    caplog.set_level(logging.DEBUG)
+
+    def run(*arguments, **options):
+        said = project.run("fetch", *(arguments or [ID]), **options).output
+        assert KEY not in said + caplog.text
+        assert SIGNATURE not in said + caplog.text
+        return said
+
+    return run
+
+
+def saved(project):
+    return (project.data / f"{ID}.tar.gz").read_bytes()
+
+
+def test_a_slug_is_saved_under_the_id_that_its_schema_has(project, fetch):
+    shutil.copy(REPO / f"schemas/{ID}.yaml", project.schemas)
+    assert f"catalog ingest {ID}" in fetch("a-slug")
+    assert project.json("ingest")[0]["rows"] == 4
+    assert "there already" in fetch("a-slug")
+    assert "there already" in fetch(ID, MDC_API_KEY="")
+
+
+@pytest.mark.parametrize(("ranges", "requests"), [("honoured", 2), ("ignored", 2), ("refused", 3)])
+def test_a_broken_download_is_no_data_and_the_next_completes_it(project, service, fetch, archive, ranges, requests):
+    service.cut, service.ranges = 100, ranges
+    assert "resume" in fetch(status=1)
     assert os.listdir(project.data) == [".downloads"]
     service.cut = 0
-    project.run("fetch", "example-splits")
-    assert project.json("ingest")[0]["rows"] == 4
-    assert "there already" in project.run("fetch", "example-splits").stdout
+    fetch()
+    assert saved(project) == archive
+    assert service.starts == [0, len(archive) - 100, 0][:requests]
 
 
 @pytest.mark.parametrize(
-    ("status", "words"), [(401, "key"), (403, "terms"), (404, "no such dataset"), (429, "rate limit"), (500, "failed")]
+    ("spoil", "words"),
+    [
+        (lambda whole: whole[:100], "ended at 100 of"),
+        (lambda whole: whole + b"x", "larger than"),
+        (lambda whole: b"x" + whole[1:], "SHA-256"),
+    ],
 )
-def test_each_refusal_has_a_plain_message_without_the_key(project, service, status, words):
+def test_a_wrong_download_leaves_the_earlier_archive(project, service, fetch, archive, spoil, words):
+    fetch()
+    service.content = spoil(archive)
+    assert words in fetch(ID, "--force", status=1)
+    assert saved(project) == archive
+
+
+@pytest.mark.parametrize(
+    ("spoil", "requests"),
+    [(bytes, 0), (lambda whole: whole * 2, 1), (lambda whole: whole[::-1], 1), (lambda whole: b"wrong start", 2)],
+    ids=["complete", "too long", "complete but wrong", "short and wrong"],
+)
+def test_any_leftover_part_ends_in_the_right_archive(project, service, fetch, archive, spoil, requests):
+    leftovers = {f"{service.filename}.part": spoil(archive), f"{service.filename}.checksum": service.checksum}
+    write(project.data / ".downloads" / ID, leftovers)
+    fetch()
+    assert saved(project) == archive
+    assert len(service.starts) == requests
+
+
+def test_without_a_checksum_nothing_is_resumed_and_the_user_is_told(project, service, fetch, archive):
+    service.checksum = None
+    write(project.data / ".downloads" / ID, {f"{service.filename}.part": b"another release"})
+    assert "only its size was checked" in fetch()
+    assert saved(project) == archive
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    list(
+        {
+            401: "key",
+            402: "paid",
+            403: "terms",
+            404: "no such",
+            410: "removed",
+            429: "rate limit",
+            500: "failed",
+        }.items()
+    ),
+)
+def test_each_refusal_has_a_plain_message(service, fetch, status, words):
     service.status = status
-    said = project.run("fetch", "example-splits", status=1).output
-    assert words in said and KEY not in said
+    assert words in fetch(status=1)
 
 
-def test_a_missing_key_and_a_file_name_that_escapes(project, service):
-    assert "no API key" in project.run("fetch", "example-splits", status=1, MDC_API_KEY="").stderr
+def test_a_failing_file_server_is_reported_without_its_address(service, fetch):
+    service.file_status = 403
+    assert "new address" in fetch(status=1)
+    service.file_host = f"http://127.0.0.1:{free_port()}"
+    assert "broke off" in fetch(status=1)
+
+
+def test_a_missing_or_garbled_key(fetch):
+    assert "no API key" in fetch(status=1, MDC_API_KEY="")
+    assert "characters" in fetch(status=1, MDC_API_KEY=f"{KEY}\nmore")
+
+
+def test_a_file_name_that_escapes(service, fetch):
     service.filename = "../../evil.zip"
-    assert "expected the name of an archive" in project.run("fetch", "example-splits", status=1).stderr
+    assert "expected the name of an archive" in fetch(status=1)

@@ -1,7 +1,6 @@
 """`catalog init` and `catalog fetch`: from a download to a schema."""
 
 import shlex
-import sys
 from pathlib import Path
 
 import click
@@ -49,13 +48,23 @@ def init(settings: Settings, path: Path, write: bool) -> None:
 @with_settings
 def fetch(settings: Settings, dataset_id: str, force: bool) -> None:
     """Download a dataset from Mozilla Data Collective. Needs MDC_API_KEY."""
-    from pipeline import fetch as downloads
+    from pipeline.fetch.download import download
+    from pipeline.fetch.service import Service
     from pipeline.storage.archives.roots import find_data
 
-    if (found := find_data(settings.data, dataset_id)) and not force:
+    found = find_data(settings.data, dataset_id)
+    if force or not found:
+        service = Service()
+        listing = service.listing(dataset_id)
+        dataset_id = listing.dataset_id  # What was given may be its slug.
+        found = find_data(settings.data, dataset_id)
+    if found and not force:
         say(f"{found} is there already; --force downloads it again.")
         return
-    archive = downloads.fetch(dataset_id, settings.data, sys.stderr.isatty())
-    say(f"Saved {archive}. Next: catalog ingest {dataset_id}, after `catalog init` if it has no schema.")
+    with progress(dataset_id) as report_progress:
+        result = download(service, listing, settings.data, report_progress)
+    say(f"Saved {result.archive}. Next: catalog ingest {dataset_id}, after `catalog init` if it has no schema.")
+    if not result.has_checksum:
+        complain("warning", "the service gave no SHA-256 for this archive, so only its size was checked")
     if found and found.is_dir():
         complain("warning", f"the folder {found} is read in place of the archive, until you move it away")

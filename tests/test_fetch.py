@@ -49,7 +49,9 @@ def service(archive, monkeypatch):
                 return self.answer(self.file_status, self.content, self.cut, Content_Encoding="gzip")
             if self.ranges == "refused" or start >= len(self.content):
                 return self.answer(416, b"")
-            self.answer(206, self.content[start:], Content_Range=f"bytes {start}-{len(archive) - 1}/{len(archive)}")
+            return self.answer(
+                206, self.content[start:], Content_Range=f"bytes {start}-{len(archive) - 1}/{len(archive)}"
+            )
 
         def do_POST(self):
             assert self.headers["Authorization"] == f"Bearer {KEY}"

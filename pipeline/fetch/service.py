@@ -86,9 +86,8 @@ class Service:
         address, size = answer.get("downloadUrl"), str(answer.get("sizeBytes"))
         if not (address and size.isdecimal()):
             raise CatalogError(listing.dataset_id, "the service gave no address or no size", "Try again later.")
-        return Offer(
-            listing.dataset_id, str(address), int(size), str(answer.get("checksum") or listing.checksum).strip()
-        )
+        checksum = str(answer.get("checksum") or listing.checksum).strip()
+        return Offer(listing.dataset_id, str(address), int(size), checksum)
 
     def _ask(self, method: str, dataset: str, action: str, headers: dict[str, str]) -> dict[str, Any]:
         try:

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from isal import igzip_lib
 
@@ -16,7 +16,7 @@ from pipeline.storage.archives.member import CHUNK_BYTES, Member, UnsupportedErr
 from pipeline.storage.archives.tar import tar_members
 from pipeline.storage.archives.zip import ZIP_STARTS, zip_members
 
-DAMAGE: tuple[type[Exception], ...] = (
+DAMAGE: tuple[Any, ...] = (
     tarfile.TarError,
     zipfile.BadZipFile,
     EOFError,

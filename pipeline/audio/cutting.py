@@ -34,7 +34,7 @@ def cut(file: BinaryIO, sound: Sound, cuts: Sequence[Cut]) -> None:
     if start < 0 or stop > (sound.samples or 0) or any(it.start >= it.stop for it in cuts):
         raise BadAudio("a cut is empty, or lies outside the recording")
     # Beside the targets, because the system's folder for such files may be in memory.
-    with tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=cuts[0].target.parent) as spool:
+    with tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=str(cuts[0].target.parent)) as spool:
         decoded = _decode_into(spool, file, sound, start, stop)
         for it in cuts:
             _write(decoded, it)

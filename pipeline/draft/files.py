@@ -73,7 +73,7 @@ def json_sidecar_drafts(survey: Survey) -> list[Draft]:
     found = [
         item for document in documents.values() for item in (document if isinstance(document, list) else [document])
     ]
-    items = [flatten(item) for item in spread(found, SAMPLE_ROWS) if isinstance(item, dict)]
+    items = [flatten(item)[0] for item in spread(found, SAMPLE_ROWS) if isinstance(item, dict)]
     if not items or not survey.clips:
         return []
     lists = {key for item in items for key, value in item.items() if isinstance(value, list)}
@@ -109,7 +109,7 @@ def _columns(items: list[Record], record_path: str | None) -> Columns:
     records = items
     if record_path:
         lists = [(item, value) for item in items if isinstance(value := item.get(record_path), list)]
-        records = [item | flatten(record) for item, value in lists for record in value if isinstance(record, dict)]
+        records = [item | flatten(record)[0] for item, value in lists for record in value if isinstance(record, dict)]
     records = spread(records, SAMPLE_ROWS)
     names = dict.fromkeys(key for record in records for key, value in record.items() if not isinstance(value, list))
     return {name: [as_text(record.get(name)) for record in records] for name in names}

@@ -4,7 +4,7 @@ import codecs
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -36,11 +36,10 @@ class TextFile:
                 raise CatalogError(self.where, "the file changed during the run", "Run again once it is written.")
             is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
             try:
-                yield (
-                    stream
-                    if is_utf8
-                    else io.BufferedReader(pa.transcoding_input_stream(pa.PythonFile(stream), self.encoding, "utf-8"))
-                )
+                if is_utf8:
+                    yield stream
+                else:
+                    yield io.BufferedReader(pa.transcoding_input_stream(pa.PythonFile(stream), self.encoding, "utf-8"))
             except UnicodeError as error:
                 raise self._wrong_encoding(None) from error
 
@@ -52,9 +51,14 @@ class TextFile:
             raise self._wrong_encoding(1)
         return CR if re.match(rb"[^\r\n]*\r+[^\r\n]", head) else LF
 
-    def has_quote(self) -> bool:
+    def chunks(self, size: int = 256 << 10) -> Generator[bytes, None, None]:
+        """The bytes, unchecked. A file that was declared UTF-8 comes as it is."""
         with self._open() as stream:
-            return any(b'"' in block for block in iter(lambda: stream.read(256 << 10), b""))
+            while chunk := stream.read(size):
+                yield chunk
+
+    def has_quote(self) -> bool:
+        return any(b'"' in chunk for chunk in self.chunks())
 
     def records(self, dialect: Dialect, max_size: int = BATCH_BYTES) -> Iterator[Records]:
         """Blocks of up to about `max_size` bytes. `check_quotes` says whether one's quotes made sense."""
@@ -72,7 +76,9 @@ class TextFile:
                 size = min(max_size, max(_BLOCK_CELLS * whole // (int(records.counts.sum()) + 1), HEAD_BYTES))
                 yield records
                 if records.quotes and records.unread() and (is_last or len(rest) > MAX_ROW_BYTES):
-                    fault = "a quote opens here and never closes" + " within the row limit of 16 MB" * (not is_last)
+                    fault = "a quote opens here and never closes"
+                    if not is_last:
+                        fault += " within the row limit of 16 MB"
                     opened = int(records.line_at(records.quotes.opens[-1:])[0])
                     raise EndlessRowError(self.where, fault, _QUOTE_REMEDY, opened)
                 if len(rest) > MAX_ROW_BYTES:
@@ -115,7 +121,9 @@ def _read_on(stream: io.BufferedReader, rest: bytes, size: int, newline: int) ->
     end = len(rest) + stream.readinto(data[len(rest) : -1].data)
     data[end] = newline
     is_last = end < len(data) - 1
-    return data[: end + bool(is_last and end and data[end - 1] != newline)], is_last
+    if is_last and end and data[end - 1] != newline:
+        end += 1
+    return data[:end], is_last
 
 
 def _after_last(data: Bytes, newline: int) -> int:

@@ -1,18 +1,39 @@
 """JSON as flat records of text. Numbers keep the digits that they were written with."""
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import Any
 
 MAX_DEPTH = 64
 Record = dict[str, Any]
+Pairs = list[tuple[str, Any]]
 
 
 class _Number(str):
     __slots__ = ()
 
 
-_decode = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number, strict=False).decode
+class _Repeating(dict[str, Any]):
+    """An object that has a key more than once, of which a plain dict would keep only the last."""
+
+    def __init__(self, pairs: Pairs) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+def _object(pairs: Pairs) -> Record:
+    record = dict(pairs)
+    return record if len(record) == len(pairs) else _Repeating(pairs)
+
+
+def _pairs(record: Record) -> Iterable[tuple[str, Any]]:
+    return record.pairs if isinstance(record, _Repeating) else record.items()
+
+
+_OBJECT_TYPES = frozenset({dict, _Repeating})
+_decode = json.JSONDecoder(
+    object_pairs_hook=_object, parse_int=_Number, parse_float=_Number, parse_constant=_Number, strict=False
+).decode
 
 
 def parse_json(text: str) -> Any:
@@ -26,7 +47,7 @@ def parse_json(text: str) -> Any:
         raise ValueError(too_deep)
     if "\\ud" in text or "\\uD" in text:
         try:
-            json.dumps(document, ensure_ascii=False).encode()
+            as_json(document).encode()
         except UnicodeError:
             raise ValueError("a \\u escape is half of a character") from None
     return document
@@ -34,21 +55,36 @@ def parse_json(text: str) -> Any:
 
 def _depth(document: Any) -> int:
     depth, level = 0, [document]
-    while level := [item for item in level if isinstance(item, dict | list)]:
+    while containers := [item for item in level if isinstance(item, dict | list)]:
         depth += 1
-        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
+        level = []
+        for item in containers:
+            level += item if isinstance(item, list) else [value for _, value in _pairs(item)]
     return depth
 
 
-def flatten(record: Record, whole: Container[object] = (), prefix: str = "") -> Record:
-    """Nested keys joined with dots. The objects named in `whole` are also kept as they are."""
-    flat: Record = {}
-    for key, value in record.items():
+def flatten(record: Record, whole: Container[object] = ()) -> tuple[Record, tuple[str, ...]]:
+    """Nested keys joined with dots, and those keys that were given different values.
+
+    The objects named in `whole` are also kept as they are.
+    """
+    if type(record) is dict and _OBJECT_TYPES.isdisjoint(map(type, record.values())):
+        return record, ()
+    leaves: Pairs = []
+    _add_leaves(record, whole, "", leaves)
+    flat = dict(leaves)
+    if len(flat) == len(leaves):
+        return flat, ()
+    return flat, tuple(key for key, value in leaves if value != flat[key])
+
+
+def _add_leaves(record: Record, whole: Container[object], prefix: str, leaves: Pairs) -> None:
+    for key, value in _pairs(record):
         if isinstance(value, dict):
-            flat.update(flatten(value, whole, f"{prefix}{key}."))
-        if not isinstance(value, dict) or prefix + key in whole:
-            flat[prefix + key] = value
-    return flat
+            _add_leaves(value, whole, f"{prefix}{key}.", leaves)
+            if prefix + key not in whole:
+                continue
+        leaves.append((prefix + key, value))
 
 
 def as_text(value: Any) -> str | None:
@@ -61,5 +97,5 @@ def as_json(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(as_json, value))}]"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{as_json(key)}: {as_json(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{as_json(key)}: {as_json(item)}" for key, item in _pairs(value)) + "}"
     return json.dumps(value, ensure_ascii=False)

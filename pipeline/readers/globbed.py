@@ -54,6 +54,7 @@ class Globbed(Source):
         yield kept, texts, problems
 
     def ancestor(self, folder: str, levels_up: int) -> str:
+        """The name of a folder, or of one above it. At the top that is the root's name, as a sidecar's split needs."""
         names = (self.tree.prefix + folder).rstrip("/").split("/")
         return names[-1 - levels_up] if levels_up < len(names) else ""
 
@@ -82,7 +83,7 @@ class Files(Globbed):
         for field in self.fields():
             source = _DEFAULT_COLUMNS.get(field, str(field))
             if source.startswith("parent") and (match := GLOB_SOURCE.fullmatch(source)):
-                above = [self.ancestor(folder, int(match[1] or 0)) for folder in folders.dictionary.to_pylist()]
+                above = [_folder_name(folder, int(match[1] or 0)) for folder in folders.dictionary.to_pylist()]
                 cells[field] = text_array(above).take(folders.indices)
             elif source == "path":
                 cells[field] = pc.binary_join_element_wise(self.tree.prefix, relative, "")
@@ -91,3 +92,9 @@ class Files(Globbed):
             else:
                 cells[field] = names if source == "name" else text_array(list(map(stem_of, names.to_pylist())))
         return Batch(cells, paths, None, problems)
+
+
+def _folder_name(folder: str, levels_up: int) -> str | None:
+    """None from the root upwards: those names say where the dataset is kept, and nothing of its files."""
+    names = [name for name in folder.split("/") if name]
+    return names[-1 - levels_up] if levels_up < len(names) else None

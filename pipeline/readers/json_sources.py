@@ -27,6 +27,8 @@ class Row(NamedTuple):
     own: Record
     """The record as written, without the file's fields."""
     number: int
+    clashes: tuple[str, ...]
+    """Keys that have two values, by being repeated or by a dotted key that spells a nested one."""
 
 
 class _JsonSource(Source):
@@ -55,13 +57,16 @@ class _JsonSource(Source):
         return list(self._keys)
 
     def batches(self) -> Batches:
-        required = {self._keys[name] for name in self.required if self._keys}
+        required = {key for name, key in self._keys.items() if name in self.required}
         rows: list[Row] = []
         problems: list[Problem] = []
         size = 0
         for row in self._rows():
             if isinstance(row, Problem):
                 problems.append(row)
+            elif row.clashes and (clashes := self._in_use(row.clashes)):
+                message = f"record {row.number} has two values for {listed(clashes)}"
+                problems.append(_malformed(row.file, row.line, as_json(row.own), message))
             elif self._respelled(row.record).keys() >= required:
                 rows.append(row)
                 size += row.size
@@ -72,6 +77,10 @@ class _JsonSource(Source):
                 yield self._batch(rows, problems)
                 rows, problems, size = [], [], 0
         yield self._batch(rows, problems)
+
+    def _in_use(self, keys: tuple[str, ...]) -> list[str]:
+        used = list(self._keys.values())
+        return [key for key in dict.fromkeys(keys) if find_field(used, key, self.schema.strict)]
 
     def _respelled(self, record: Record) -> Record:
         """Gives a record the keys that it has only in another case or spacing."""
@@ -106,19 +115,26 @@ class _JsonSource(Source):
     def _item_rows(
         self, item: Any, file: str, line: int | None, size: int, fallback: Record, numbers: Iterator[int]
     ) -> Iterator[Row | Problem]:
-        records, shared = [item], fallback
+        records, shared, wanted = [item], fallback, self.schema.wanted
+        shared_clashes: tuple[str, ...] = ()
         if (key := self.schema.record_path) and isinstance(item, dict):
-            shared = fallback | flatten(item, self.schema.wanted)
+            flat, shared_clashes = flatten(item, wanted)
+            shared = fallback | flat
             records = shared.pop(key, None)
+            if key in shared_clashes:
+                message = f"found two values for record_path {quoted(key)}"
+                yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, message)
+                return
             if not isinstance(records, list):
                 message = f"expected a list under record_path {quoted(key)}, found the keys {listed(item)}"
                 yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, message)
                 return
         for record, number in zip(records, numbers, strict=False):
             if isinstance(record, dict):
-                yield Row(
-                    shared | flatten(record, self.schema.wanted), file, line, size // len(records), record, number
-                )
+                flat, clashes = flatten(record, wanted)
+                if shared_clashes:
+                    clashes += tuple(key for key in shared_clashes if key not in flat)
+                yield Row(shared | flat, file, line, size // len(records), record, number, clashes)
             else:
                 yield _malformed(file, line, as_json(record), f"record {number} is not a JSON object")
 

@@ -2,6 +2,16 @@
 
 Arrow's CSV reader gives no line numbers, cannot keep a ragged row, and lets an open quote swallow rows in silence.
 This finds the offsets of all cells with array operations instead, so clean and dirty text take one path.
+
+    offset   0 1 2 3 4 5 6 7  8 9 10 11
+    byte     a , " x , y " \\n b , z  \\n
+
+1. Every separator and newline is a break: 1, 4, 7, 9, 11.
+2. `Quotes` finds the quoted stretch, from 2 to 7. The break at 4 lies inside it and is dropped: 1, 7, 9, 11.
+3. A cell ends at its break and starts after the one before: 0:1, 2:7, 8:9, 10:11. A quoted cell loses its quotes: 3:6.
+4. The breaks that are newlines end the records, so `counts` is 2, 2 and the records' first cells are cells 0 and 2.
+5. Column 1 is cells 1 and 3. The offsets 0, 3, 6, 10, 11 make an Arrow array over the block itself, of gap, cell, gap,
+   cell. Taking every other item copies out `x,y` and `z`, and no Python string is made.
 """
 
 from dataclasses import dataclass
@@ -15,6 +25,7 @@ import pyarrow.compute as pc
 from pipeline.readers.base import Ints
 
 Bytes = npt.NDArray[np.uint8]
+Flags = npt.NDArray[np.bool_]
 QUOTE, SPACE, CR, LF = b'" \r\n'
 # Neither byte occurs in UTF-8. The first stands in for a separator of several bytes.
 LONG_SEPARATOR, NO_BYTE = 0xFF, 0xFE
@@ -32,12 +43,28 @@ class Dialect:
         return self.separator[0] if len(self.separator) == 1 else LONG_SEPARATOR
 
     @property
+    def is_punctuation(self) -> bool:
+        """Whether sentences hold the separator too, so that the file cannot do without CSV's quotes."""
+        return self.separator in (b",", b";")
+
+    @property
     def padding(self) -> int:
         return NO_BYTE if self.mark == SPACE else SPACE
 
 
 class Quotes:
-    """The stretches of a block that CSV reads as quoted."""
+    """The stretches of a block that CSV reads as quoted.
+
+    Quotes are taken in runs. An even run is an empty cell or doubled quotes, and changes nothing. An odd run at a cell's
+    start flips between outside and inside. An odd run elsewhere leaves us outside: it closes a cell, or is a stray.
+
+        text            "a ""b"" c",5" tape,"d"
+        run             "  "" ""  "  "      " "
+        effect          F  -  -   O  O      F O     F flips, O leaves us outside
+        flips so far    1  1  1   1  1      2 2
+        at the last O   0  0  0   1  1      1 2
+        inside after    1  1  1   0  0      1 0     whether the two rows above differ by an odd number
+    """
 
     def __init__(self, data: Bytes, dialect: Dialect) -> None:
         ends_cell = np.zeros(256, bool)
@@ -47,21 +74,22 @@ class Quotes:
         run_ends = at[np.diff(at, append=-2) != 1] + 1
         odd = (run_ends - run_starts) % 2 == 1
         begins_cell = ends_cell[data[_skip(data, run_starts - 1, dialect.padding, -1)]]
-        # An odd run of quotes opens or closes at a cell's start, and elsewhere only closes. An even run does neither.
         flips = np.cumsum(odd & begins_cell)
-        inside_after = (flips - np.maximum.accumulate(np.where(odd & ~begins_cell, flips, 0))) % 2 == 1
+        flips_when_last_outside = np.maximum.accumulate(np.where(odd & ~begins_cell, flips, 0))
+        inside_after = (flips - flips_when_last_outside) % 2 == 1
         inside_before = np.concatenate(([False], inside_after[:-1]))
         opening = begins_cell & ~inside_before
         self.opens = run_starts[opening]
         closing = (inside_before | opening) & ~inside_after
         self.closes = run_ends[closing]
-        self.clean = ends_cell[data[_skip(data, _skip(data, self.closes, dialect.padding, 1), CR, 1, dialect)]]
+        after_padding = _skip(data, self.closes, dialect.padding, 1)
+        self.clean = ends_cell[data[_skip(data, after_padding, CR, 1, dialect)]]
         """Whether the cell ends where its quote closes."""
         self.strays = run_starts[~inside_before & ~begins_cell]
         # Less the quotes that open and close, so that an empty `""` does not count.
         self.doubled = bool((run_ends - run_starts - opening - closing > 1).any())
 
-    def cover(self, positions: Ints) -> npt.NDArray[np.bool_]:
+    def cover(self, positions: Ints) -> Flags:
         """Which of these sorted positions lie between quotes."""
         opened = np.bincount(np.searchsorted(positions, self.opens), minlength=len(positions) + 1)
         closed = np.bincount(np.searchsorted(positions, self.closes), minlength=len(positions) + 1)
@@ -76,7 +104,7 @@ class Records:
             data = np.frombuffer(data.tobytes().replace(dialect.separator, bytes([LONG_SEPARATOR])), np.uint8)
         self.data, self.dialect, self.first_line = data, dialect, first_line
         breaks, is_newline, is_padded = _find_breaks(data, dialect)
-        self._newlines = breaks[is_newline]
+        self._newlines, self._is_newline = breaks[is_newline], is_newline
         self.quotes = Quotes(data, dialect) if dialect.quoting and (data == QUOTE).any() else None
         self.has_quoted_breaks = False
         if self.quotes:
@@ -117,19 +145,34 @@ class Records:
         return np.arange(self.first_line, self.first_line + len(self) + 1)
 
     @cached_property
+    def line_widths(self) -> Ints:
+        """Each line's count of cells, were quotes text."""
+        return np.diff(np.flatnonzero(self._is_newline), prepend=-1)
+
+    @cached_property
+    def line_sizes(self) -> Ints:
+        return np.diff(self._newlines, prepend=-1)
+
+    @cached_property
+    def starts_quoted(self) -> Flags:
+        return self._quoted[self._first]
+
+    @cached_property
     def sizes(self) -> Ints:
         return np.diff(self._bounds)
 
     @cached_property
     def filled(self) -> Ints:
         """Each record's count of cells, less the empty ones at its end."""
-        last = np.maximum.reduceat(np.arange(1, len(self._ends) + 1) * (self._ends > self._starts), self._first)
-        return np.maximum(last - self._first, 0)
+        cell_numbers = np.arange(1, len(self._ends) + 1)
+        cell_numbers *= self._ends > self._starts  # An empty cell's becomes 0.
+        last_filled = np.maximum.reduceat(cell_numbers, self._first)
+        return np.maximum(last_filled - self._first, 0)
 
     def is_quoted(self, record: int) -> list[bool]:
         return list(self._quoted[self._first[record] :][: self.counts[record]])
 
-    def column(self, position: int, records: Ints) -> pa.Array:
+    def column(self, position: int | Ints, records: Ints) -> pa.Array:
         """One cell of each record, null where it is empty or missing."""
         counts = self.counts.take(records)
         cells = self._first.take(records) + np.minimum(position, counts - 1)
@@ -149,7 +192,7 @@ class Records:
     def _as_written(self, start: int, stop: int) -> bytes:
         return self.data[start:stop].tobytes().replace(bytes([LONG_SEPARATOR]), self.dialect.separator)
 
-    def _cells(self, cells: Ints, present: npt.NDArray[np.bool_]) -> pa.Array:
+    def _cells(self, cells: Ints, present: Flags) -> pa.Array:
         starts, ends = self._starts.take(cells), self._ends.take(cells)
         if not (present := present & (ends > starts)).any():
             return pa.nulls(len(cells), pa.string())
@@ -168,7 +211,7 @@ class Records:
         return values.view(pa.string())
 
 
-def _find_breaks(data: Bytes, dialect: Dialect) -> tuple[Ints, npt.NDArray[np.bool_], bool]:
+def _find_breaks(data: Bytes, dialect: Dialect) -> tuple[Ints, Flags, bool]:
     """Where the separators and newlines are, which are newlines, and whether any cell may start with padding.
 
     A slice at a time, so that all of this happens in the processor's cache.
@@ -177,7 +220,9 @@ def _find_breaks(data: Bytes, dialect: Dialect) -> tuple[Ints, npt.NDArray[np.bo
     for start in range(0, len(data), _SLICE_BYTES):
         piece = data[start : start + _SLICE_BYTES]
         is_break = (piece == dialect.mark) | (piece == LF)
-        at = (is_break | (piece == CR) if dialect.newline == CR else is_break).nonzero()[0]
+        if dialect.newline == CR:
+            is_break |= piece == CR
+        at = is_break.nonzero()[0]
         found.append(at + start)
         newlines.append(piece.take(at) != dialect.mark)
         is_padded = is_padded or data[0] == dialect.padding or dialect.padding in data.take(found[-1] + 1, mode="clip")

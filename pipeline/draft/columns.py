@@ -2,23 +2,23 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from statistics import fmean
 from typing import Any
 
 from pipeline.draft.naming import AudioFinder, Naming
+from pipeline.draft.roles import Times, find_times
 from pipeline.draft.survey import Columns, Draft, Survey
 from pipeline.mapping.numbers import TypeGuess
+from pipeline.mapping.roles import USUAL_NAMES
 from pipeline.readers.base import text_array
 from pipeline.schema import FieldName
 from pipeline.support.filenames import AUDIO_SUFFIXES, suffix_of
 from pipeline.support.text import quoted
 
 _TEXT_WORDS = re.compile(r"transcri|sentence|text|utterance|word|caption", re.IGNORECASE)
-_ROLE_WORDS = {
-    "speaker_id": r"(speaker|spk|client)(_?(id|name))?",
-    "start_time": r"(start|begin)(_?(time|s|sec|seconds))?",
-    "end_time": r"(end|stop)(_?(time|s|sec|seconds))?",
-}
+_SPEAKER_WORDS = re.compile(r"(speaker|spk|client)(_?(id|name))?")
+_TIME_NAMES = {"start": "start_time", "end": "end_time", "duration": "duration"}
 _MIN_TEXT_SCORE = 0.3
 
 
@@ -43,7 +43,9 @@ def text_score(name: FieldName, cells: list[str | None]) -> float:
         return 0.0
     variety = (len(set(filled)) / len(cells)) ** 0.5
     wordy = fmean(" " in cell.strip() or not cell.isascii() for cell in filled)
-    hint = 0.6 * bool(_TEXT_WORDS.search(str(name))) + 0.2 * ("transcri" in str(name).lower())
+    hint = 0.0
+    if _TEXT_WORDS.search(str(name)):
+        hint = 0.8 if "transcri" in str(name).lower() else 0.6
     return float(fmean(map(_is_language, filled)) * (variety * (0.25 + 0.75 * wordy) + hint))
 
 
@@ -69,40 +71,72 @@ def draft_columns(survey: Survey, columns: Columns, anchor: str, audio: Naming |
     elif not audio:
         return None
     used = {column["source_column"] for column in mapped.values()}
-    for name, cells in columns.items():
-        if name not in used and (any(cells) or isinstance(name, str)):
-            target = _name_for(name, mapped)
-            dtype = "category" if target == "speaker_id" else _dtype(cells)
-            mapped[target] = {
-                "source_column": name,
-                **({} if dtype == "string" else {"dtype": dtype}),
-                "optional": True,
-            }
-    task = "LLM" if not audio else "ASR" if "transcription" in mapped else "OTH"
-    if task == "OTH":
+    unused = {name: cells for name, cells in columns.items() if name not in used}
+    times = find_times(survey, unused, audio.clips) if audio else Times()
+    doubts += times.doubts
+    mapped |= _other_columns(unused, mapped, times)
+    task = "ASR" if audio else "LLM"
+    if audio and "transcription" not in mapped:
+        task = "OTH"
         doubts.append("no column looks like a transcript")
     if audio and audio.column.get("path_match_strategy") == "contains":
         doubts.append("the audio is found by a part of its name; check some of the pairs")
-    bases = audio.bases if audio else []
-    base = {"base_audio_path": bases[0] if len(bases) == 1 else bases} if bases else {}
-    return Draft({"task": task, **base, "columns": mapped}, doubts)
+    keys: dict[str, Any] = {"task": task}
+    if audio and audio.bases:
+        keys["base_audio_path"] = audio.bases[0] if len(audio.bases) == 1 else audio.bases
+    keys |= {"columns": mapped, "roles": _roles(mapped, times, has_audio=bool(audio))}
+    if times.unit != "s":
+        keys["time_unit"] = times.unit
+    return Draft(keys, doubts)
+
+
+def _other_columns(columns: Columns, taken: Collection[str], times: Times) -> dict[str, dict[str, Any]]:
+    time_names = {source: _TIME_NAMES[role] for role, source in times.columns.items()}
+    mapped: dict[str, dict[str, Any]] = {}
+    for source, cells in columns.items():
+        if source in time_names:
+            # Required, or a release that renamed the column would give each row its whole recording.
+            mapped[time_names[source]] = {"source_column": source, "dtype": "float"}
+            if not all(cells):
+                mapped[time_names[source]]["optional"] = True
+        elif any(cells) or isinstance(source, str):
+            name = _name_for(source, [*taken, *mapped, *time_names.values()])
+            dtype = "category" if name == "speaker_id" else _dtype(cells)
+            typed = {} if dtype == "string" else {"dtype": dtype}
+            mapped[name] = {"source_column": source, **typed, "optional": True}
+    return mapped
+
+
+def _roles(mapped: Collection[str], times: Times, has_audio: bool) -> dict[str, str | None]:
+    usual = {"audio": "audio_path", "text": "transcription" if has_audio else "text", "speaker": "speaker_id"}
+    roles: dict[str, str | None] = {role: name for role, name in usual.items() if name in mapped}
+    roles |= {role: _TIME_NAMES[role] for role in times.columns}
+    # A column that only has a time's name, such as a date under `start`, would get the role by that name.
+    if not times.columns and any(name in mapped for name in (*USUAL_NAMES["start"], *USUAL_NAMES["end"])):
+        roles["start"] = None
+    elif list(times.columns) == ["start"]:
+        roles |= {role: None for role in ("end", "duration") if any(name in mapped for name in USUAL_NAMES[role])}
+    return roles
 
 
 def _transcript_files(survey: Survey, columns: Columns, anchor: str, audio: Naming) -> dict[str, Any] | None:
     """A column whose values name text files."""
+    if not survey.others[".txt"]:
+        return None
     finder = AudioFinder(survey, columns, anchor)
-    for name in reversed(columns) if survey.others[".txt"] else ():
+    for name in reversed(columns):
         for search in ({}, {"path_match_strategy": "exact"}):
             column = {"source_column": name, "dtype": "file_content", "file_extension": ".txt"} | search
             names_audio = suffix_of(next(filter(None, columns[name]), "")) in AUDIO_SUFFIXES
-            if not names_audio and finder.share(Naming(column, audio.bases)) > 0.5:
+            if not names_audio and finder.try_out(Naming(column, audio.bases)).share > 0.5:
                 return column
     return None
 
 
-def _name_for(source: FieldName, taken: dict[str, Any]) -> str:
+def _name_for(source: FieldName, taken: Collection[str]) -> str:
     name = f"column_{source}" if isinstance(source, int) else re.sub(r"\W+", "_", source).strip("_").lower() or "column"
-    name = next((role for role, words in _ROLE_WORDS.items() if re.fullmatch(words, name) and role not in taken), name)
+    if _SPEAKER_WORDS.fullmatch(name) and "speaker_id" not in taken:
+        return "speaker_id"
     while name in taken:
         name += "_"
     return name

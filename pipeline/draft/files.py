@@ -7,13 +7,16 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
+from pipeline.draft.anchors import common_folder
 from pipeline.draft.columns import draft_columns, text_score
+from pipeline.draft.encoding import declare_encoding, guess_encoding
 from pipeline.draft.naming import AudioFinder, Naming
-from pipeline.draft.survey import SAMPLE_ROWS, Columns, Draft, Survey, spread
+from pipeline.draft.survey import SAMPLE_ROWS, SPLIT_NAMES, Columns, Draft, Survey, spread
 from pipeline.readers.blocks import HEAD_BYTES
 from pipeline.readers.documents import Record, as_text, flatten, parse_json
 from pipeline.readers.separators import SPREADSHEETS
 from pipeline.support.filenames import stem_of
+from pipeline.support.text import quoted
 
 _SAMPLE_FILES = 60
 _MIN_TEXT_FILES = 10
@@ -37,14 +40,9 @@ def text_sidecar_drafts(survey: Survey) -> list[Draft]:
         sample = spread(survey.others[suffix], SAMPLE_ROWS)
         for extension, count in _partners(survey, sample).most_common(1):
             keys = {"task": "ASR", "root_strategy": "paired_glob", "file_pattern": f"**/*{suffix}"}
-            draft = Draft(
-                keys | {"audio_extension": extension}, clips=len(survey.others[suffix]) * count // len(sample)
-            )
-            faults = [text for text in survey.tree.read_texts(sample, "utf-8") if not isinstance(text, str)]
-            if sum("`encoding`" in fault.message for fault in faults) > len(sample) / 10:
-                is_cp1252 = all(isinstance(text, str) for text in survey.tree.read_texts(sample, "cp1252"))
-                draft.keys["encoding"] = encoding = "cp1252" if is_cp1252 else "utf-16"
-                draft.doubts.append(f"the transcripts are not UTF-8, and {encoding} is a guess")
+            keys["audio_extension"] = extension
+            draft = Draft(keys, clips=len(survey.others[suffix]) * count // len(sample))
+            declare_encoding(draft, guess_encoding(survey.tree, sample))
             drafts.append(draft)
     return drafts
 
@@ -53,21 +51,43 @@ def text_tree_drafts(survey: Survey) -> list[Draft]:
     """Transcripts in a tree of their own, named as their audio is."""
     paths = spread(survey.others[".txt"], SAMPLE_ROWS)
     columns: Columns = {"stem": [stem_of(posixpath.basename(path)) for path in paths]}
-    if not (paths and survey.clips and (audio := AudioFinder(survey, columns, "").find())):
+    doubts: list[str] = []
+    if not (paths and survey.clips and (audio := _find_from_root(survey, columns, paths, doubts))):
         return []
     keys: dict[str, Any] = {"task": "ASR", "root_strategy": "glob", "file_pattern": "**/*.txt"}
-    if folder := Counter(path.partition("/")[0] for path in paths if "/" in path).most_common(1):
-        name, count = folder[0]
-        keys["file_pattern"] = f"{name}/**/*.txt" if count > 0.7 * len(paths) else "**/*.txt"
-    keys |= {"base_audio_path": audio.bases} if audio.bases else {}
+    wrapper = common_folder([*paths, *survey.audio])
+    inner = [path.removeprefix(wrapper) for path in paths]
+    for name, count in Counter(path.partition("/")[0] for path in inner if "/" in path).most_common(1):
+        if count > 0.7 * len(paths):
+            keys["file_pattern"] = f"{name}/**/*.txt"
+    if audio.bases:
+        keys["base_audio_path"] = audio.bases
     keys["columns"] = {"audio_path": audio.column, "transcription": {"source_column": "content"}}
-    return [Draft(keys, clips=round(len(survey.others[".txt"]) * audio.share))]
+    draft = Draft(keys, doubts, round(len(survey.others[".txt"]) * audio.share))
+    declare_encoding(draft, guess_encoding(survey.tree, paths))
+    return [draft]
+
+
+def _find_from_root(survey: Survey, columns: Columns, paths: list[str], doubts: list[str]) -> Naming | None:
+    """With no index, base paths start at the root. A search takes the place of one that names the release's folder."""
+    finder = AudioFinder(survey, columns, "")
+    audio, wrapper = finder.find(), common_folder([*paths, *survey.audio])
+    if not (audio and wrapper and any(base.startswith(wrapper) for base in audio.bases)):
+        return audio
+    search = finder.try_out(Naming({"path_match_strategy": "exact"} | audio.column, []))
+    if search.clips != audio.clips and len(audio.bases) == 1:
+        template = audio.bases[0].removeprefix(wrapper) + audio.column.get("path_template", "${value}")
+        search = finder.try_out(Naming(search.column | {"path_template": template}, []))
+    if search.clips == audio.clips:
+        return search
+    doubts.append(f"base_audio_path names the folder {quoted(wrapper)}, which another release may not have")
+    return audio
 
 
 def json_sidecar_drafts(survey: Survey) -> list[Draft]:
     paths = spread(survey.others[".json"], _SAMPLE_FILES)
-    documents = {}
-    for path, text in zip(paths, survey.tree.read_texts(paths, "utf-8"), strict=True):
+    documents, encoding = {}, guess_encoding(survey.tree, paths)
+    for path, text in zip(paths, survey.tree.read_texts(paths, encoding), strict=True):
         with suppress(ValueError):
             documents[path] = parse_json(text) if isinstance(text, str) else None
     found = [
@@ -90,8 +110,10 @@ def json_sidecar_drafts(survey: Survey) -> list[Draft]:
     shared = os.path.commonprefix([path.rpartition("/")[2][::-1] for path in paths])[::-1]
     ending = shared[shared.index(".") :] if "." in shared else ".json"
     keys: dict[str, Any] = {"root_strategy": "paired_glob", "format": "json", "file_pattern": f"**/*{ending}"}
-    keys |= {"record_path": record_path} if record_path else {}
-    audio = AudioFinder(survey, columns, "").find() if columns else None
+    if record_path:
+        keys["record_path"] = record_path
+    doubts: list[str] = []
+    audio = _find_from_root(survey, columns, paths, doubts) if columns else None
     if not audio:
         beside = _partners(survey, paths, len(ending)) or _partners(survey, paths)
         if not beside:
@@ -102,6 +124,8 @@ def json_sidecar_drafts(survey: Survey) -> list[Draft]:
         return []
     draft.keys = {"task": draft.keys["task"]} | keys | draft.keys
     draft.clips = round(len(survey.others[".json"]) * audio.share)
+    draft.doubts += doubts
+    declare_encoding(draft, encoding)
     return [draft]
 
 
@@ -120,24 +144,44 @@ def describing_files(survey: Survey) -> list[str]:
     stems = {stem_of(name) for names in survey.audio.values() for name in names}
     found = [path for suffix in _UNREAD_TABLES for path in survey.others[suffix]]
     for path in (path for paths in survey.others.values() for path in spread(paths, 20)):
-        if survey.tree.may_read(path):
-            with open(survey.tree.prefix + path, "rb") as stream:
-                head = stream.read(HEAD_BYTES).replace(b"\0", b"").decode(errors="replace")  # UTF-16 too.
-            keys = [word for word in re.findall(r"[\w-]{4,}", head) if not word.isalpha()]
-            found += [path] * (not stems.isdisjoint(keys + re.findall(r"([\w-]+)\.[a-z]\w+", head)))
-    is_a_text_each = len(survey.others[".txt"]) > max(3, survey.clips / 10)
-    return found + survey.others[".txt"] * bool(is_a_text_each and stems)
+        with survey.open(path) as stream:
+            head = stream.read(HEAD_BYTES).replace(b"\0", b"").decode(errors="replace")  # UTF-16 too.
+        keys = [word for word in re.findall(r"[\w-]{4,}", head) if not word.isalpha()]
+        if not stems.isdisjoint(keys + re.findall(r"([\w-]+)\.[a-z]\w+", head)):
+            found.append(path)
+    if stems and len(survey.others[".txt"]) > max(3, survey.clips / 10):
+        found += survey.others[".txt"]
+    return found
 
 
 def bare_files_draft(survey: Survey) -> Draft | None:
     """Audio with nothing that describes it, or a folder that is nearly all text files."""
     if survey.clips:
-        suffix, count = survey.audio_suffixes.most_common(1)[0]
-        doubts = ["found no transcripts; the two folders above each clip are taken for its speaker and language"]
-        doubts += [f"{survey.clips - count:,} clips that are not {suffix} are left out"] * (count < survey.clips)
-        return Draft({"task": "OTH", "root_strategy": "glob", "file_pattern": f"**/*{suffix}"}, doubts)
-    if len(survey.others[".txt"]) >= max(_MIN_TEXT_FILES, 0.8 * sum(map(len, survey.others.values()))):
-        columns = {"text": {"source_column": "content"}, "id": {"source_column": "stem"}}
-        keys = {"task": "LLM", "root_strategy": "glob", "file_pattern": "**/*.txt", "columns": columns}
-        return Draft(keys, ["found no audio, so each text file is taken for one document"])
-    return None
+        return _bare_audio_draft(survey)
+    if len(survey.others[".txt"]) < max(_MIN_TEXT_FILES, 0.8 * sum(map(len, survey.others.values()))):
+        return None
+    columns = {"text": {"source_column": "content"}, "id": {"source_column": "stem"}}
+    keys = {"task": "LLM", "root_strategy": "glob", "file_pattern": "**/*.txt", "columns": columns}
+    draft = Draft(keys, ["found no audio, so each text file is taken for one document"])
+    declare_encoding(draft, guess_encoding(survey.tree, spread(survey.others[".txt"], SAMPLE_ROWS)))
+    return draft
+
+
+def _bare_audio_draft(survey: Survey) -> Draft:
+    suffix, count = survey.audio_suffixes.most_common(1)[0]
+    draft = Draft({"task": "OTH", "root_strategy": "glob", "file_pattern": f"**/*{suffix}"}, ["found no transcripts"])
+    # A folder that holds every clip is the release's, and tells no speaker from another.
+    wrapper = common_folder(survey.audio)
+    depth = min(folder.removeprefix(wrapper).count("/") for folder in survey.audio)
+    if depth >= 2:
+        draft.doubts.append("the two folders above each clip are taken for its speaker and language")
+    else:
+        draft.keys["columns"] = {"audio_path": {"source_column": "path"}}
+    if depth == 1:
+        are_splits = all(folder.split("/")[-2].lower() in SPLIT_NAMES for folder in survey.audio)
+        name = "split" if are_splits else "speaker_id"
+        draft.keys["columns"][name] = {"source_column": "parent", "dtype": "category"}
+        draft.doubts.append(f"each clip's folder is taken for its {name}")
+    if count < survey.clips:
+        draft.doubts.append(f"{survey.clips - count:,} clips that are not {suffix} are left out")
+    return draft

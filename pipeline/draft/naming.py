@@ -1,12 +1,14 @@
 """Which column names the audio, and how: found by testing its values against the files that exist."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from pipeline.draft.anchors import common_folder
+from pipeline.draft.claims import Hits, own_hits
+from pipeline.draft.roles import times_by_name
 from pipeline.draft.survey import Columns, Sample, Survey
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
@@ -16,7 +18,6 @@ from pipeline.support.filenames import AUDIO_SUFFIXES, fold, stem_of, suffix_of
 
 _MAX_BASES = 8
 _ENOUGH = 0.5
-Hits = dict[int, list[str]]
 
 
 @dataclass
@@ -25,6 +26,8 @@ class Naming:
     bases: list[str]
     share: float = 0.0
     """Of the sample's rows that resolve."""
+    clips: list[str | None] = field(default_factory=list)
+    """The file that each of them resolves to."""
 
 
 class AudioFinder:
@@ -44,31 +47,48 @@ class AudioFinder:
             # Where two columns fit, the longer values are the less likely to fit by chance.
             ranked = sorted(hits, key=lambda name: (-len(hits[name]), -sum(map(len, self.values[name]))))
             for name in ranked[:2]:
-                for naming in options(name, hits[name]):
-                    naming.share = self.share(naming)
-                    if not best or naming.share > best.share:
+                if not (own := own_hits(hits[name], self.values[name], self._other_columns(name))):
+                    continue
+                strangers = {(row, path) for row, paths in hits[name].items() for path in paths}
+                strangers -= {(row, path) for row, paths in own.items() for path in paths}
+                all_rows = len(own) if options == self._named else self.rows
+                for naming in options(name, own):
+                    self.try_out(naming)
+                    if strangers.isdisjoint(enumerate(naming.clips)) and (not best or naming.share > best.share):
                         best = naming
-                    if best.share * self.rows >= (len(hits[name]) if options == self._named else self.rows):
+                    if best and round(best.share * self.rows) >= all_rows:
                         break
                 if best and best.share >= _ENOUGH:
                     return best
         return None
 
-    def share(self, naming: Naming) -> float:
+    def try_out(self, naming: Naming) -> Naming:
+        """Fills in what the naming resolves."""
         keys = {"dataset_id": "draft", "index_file": "sample", "base_audio_path": naming.bases}
         schema = load_schema(keys | {"columns": {"file": naming.column}})
         sample = Sample(schema, self.survey.tree, [self.anchor], self.columns)
         table, problems = next(map_source(sample, plan_columns(schema, [sample])))
         faulty = set(problems["row"].to_pylist())
-        return sum(bool(path) and row not in faulty for row, path in enumerate(table["file"].to_pylist())) / self.rows
+        naming.clips = [
+            path.removeprefix(self.survey.tree.prefix) if path and row not in faulty else None
+            for row, path in enumerate(table["file"].to_pylist())
+        ]
+        naming.share = sum(map(bool, naming.clips)) / self.rows
+        return naming
+
+    def _other_columns(self, name: FieldName) -> list[list[str]]:
+        """Those that may tell namesakes apart. Rows with times share a recording, whoever speaks in each."""
+        has_times = bool(times_by_name(self.columns))
+        return [cells for other, cells in self.values.items() if other != name and (other == "split" or not has_times)]
 
     def _named_hits(self) -> dict[FieldName, Hits]:
         """For each column, the audio files that have a value as their name or stem."""
         wanted: dict[str, list[tuple[FieldName, int]]] = defaultdict(list)
         for name, values in self.values.items():
-            for row, value in enumerate(
-                values if len(set(values)) > 1 or suffix_of(values[0]) or self.rows < 3 else ()
-            ):
+            is_constant = len(set(values)) == 1 and self.rows > 2
+            if is_constant and not suffix_of(values[0]) and not times_by_name(self.columns):
+                continue
+            for row, value in enumerate(values):
                 wanted[fold(value.rpartition("/")[2])].append((name, row))
         hits: dict[FieldName, Hits] = defaultdict(lambda: defaultdict(list))
         for folder, files in self.survey.audio.items():
@@ -102,7 +122,7 @@ class AudioFinder:
             column["file_extension"] = bare.most_common(1)[0][0]
         folders = Counter(_base(path, values[row]) for row, path in pairs)
         is_unique = len({stem_of(path) for _, path in pairs}) <= len({values[row] for row in hits})
-        common = _common_folder([path for _, path in pairs])
+        common = common_folder(path for _, path in pairs)
         # A sample may miss a small folder, so several are listed only if they are all there are.
         are_all = folders.keys() >= {folder for folder in self.survey.audio if folder.startswith(common)}
         if len(folders) == 1 or (is_unique and are_all and len(folders) <= _MAX_BASES):
@@ -125,16 +145,15 @@ class AudioFinder:
         ):
             return
         column = {"source_column": name, "dtype": "file_path", "file_extension": suffix_of(paths[0])}
-        yield Naming(column | {"path_match_strategy": "contains"}, self._bases(_common_folder(paths)))
+        yield Naming(column | {"path_match_strategy": "contains"}, self._bases(common_folder(paths)))
 
     def _templates(self, name: FieldName, hits: Hits) -> Iterator[Naming]:
         """Writes each path with its row's cells as placeholders, and offers the spelling that most rows share."""
         spellings: Counter[str] = Counter()
         for row, paths in hits.items():
             cells = {values[row]: str(other) for other, values in self.values.items() if len(set(values)) > 1}
-            cells = {cell: other for cell, other in cells.items() if cell and "}" not in other} | {
-                self.values[name][row]: "value"
-            }
+            cells = {cell: other for cell, other in cells.items() if cell and "}" not in other}
+            cells[self.values[name][row]] = "value"
             tokens = "|".join(re.escape(cell) for cell in sorted(cells, key=len, reverse=True))
             for path in paths:
                 if path.startswith(self.anchor):
@@ -145,9 +164,9 @@ class AudioFinder:
             folder, slash, file = spelling.rpartition("/")
             if count >= 0.9 * len(hits) and "${value}" in spelling:
                 column: dict[str, Any] = {"source_column": name, "dtype": "file_path"}
-                yield Naming(
-                    column | ({} if file == "${value}" else {"path_template": file}), [folder + slash] * bool(slash)
-                )
+                if file != "${value}":
+                    column["path_template"] = file
+                yield Naming(column, [folder + slash] if slash else [])
 
     def _bases(self, folder: str) -> list[str]:
         return [folder[len(self.anchor) :]] if folder.startswith(self.anchor) and folder != self.anchor else []
@@ -157,8 +176,3 @@ def _base(path: str, value: str) -> str:
     """The folder that `value` is relative to."""
     folder, head = path[: path.rfind("/") + 1], value[: value.rfind("/") + 1].removeprefix("./")
     return folder[: len(folder) - len(head)] if f"/{folder}".lower().endswith(f"/{head}".lower()) else folder
-
-
-def _common_folder(paths: list[str]) -> str:
-    common = os.path.commonprefix(paths)
-    return common[: common.rfind("/") + 1]

@@ -29,7 +29,7 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.text import counted, listed, visible
 
 _TRIAL_BATCHES = 2
-_COMMENTED = ("task", "root_strategy", "base_audio_path", "has_header", "record_path", "splits", "sections")
+_COMMENTED = ("task", "root_strategy", "base_audio_path", "has_header", "record_path", "splits", "sections", "roles")
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,11 @@ def _try(schema: Schema, tree: Tree) -> str:
         read, left_out = read + rows, left_out + lost
         samples.append(sample := Sample(schema, tree, source.anchors, columns))
         sample.partition, sample.own_paths = source.partition, source.own_paths
-    plan = plan_columns(schema, samples) if schema.columns else None
-    for table, problems in (mapped for sample in samples if plan for mapped in map_source(sample, plan)):
-        counts.add(len(table), problems)
+    if schema.columns:
+        plan = plan_columns(schema, samples)
+        for sample in samples:
+            for table, problems in map_source(sample, plan):
+                counts.add(len(table), problems)
     if not read or counts.unresolved_paths > counts.rows / 2 or left_out > read:
         fault = (
             f"cannot explain this data: the best draft reads {read:,} rows, and {counts.unresolved_paths:,} paths fail"
@@ -96,7 +98,7 @@ def _try(schema: Schema, tree: Tree) -> str:
     said = f"{counted(read, 'row')} read, {left_out:,} left out"
     if not schema.audio_column:
         return said
-    tried = counts.rows if plan else read
+    tried = counts.rows if schema.columns else read
     return f"{said}; {tried - counts.faults_by_column['audio_path']:,} of {counted(tried, 'sampled path')} resolve"
 
 

@@ -1,17 +1,21 @@
 """What a folder holds, and samples of its rows that drafts are tried on."""
 
+import io
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from pipeline.readers.base import Batch, Batches, Source, text_array
 from pipeline.schema import FieldName, Schema
 from pipeline.storage.tree import Tree
-from pipeline.support.filenames import AUDIO_SUFFIXES, is_litter, is_text, suffix_of
+from pipeline.support.errors import disk_errors
+from pipeline.support.filenames import AUDIO_SUFFIXES, is_text, suffix_of
 
 SAMPLE_ROWS = 400
+SPLIT_NAMES = frozenset({"train", "training", "dev", "val", "valid", "validation", "eval", "test"})
 _MAX_BATCHES = 40
 
 Columns = dict[FieldName, list[str | None]]
@@ -19,8 +23,9 @@ Item = TypeVar("Item")
 
 
 def spread(items: Sequence[Item], count: int) -> list[Item]:
-    """About `count` of them, evenly from first to last."""
-    return list(items[:: max(1, len(items) // count)])
+    """About `count` of them, evenly from first to last. They come in pairs, as neighbours show what rows share."""
+    step = 2 * max(1, len(items) // count)
+    return [item for at in range(0, len(items), step) for item in items[at : at + 2]]
 
 
 @dataclass
@@ -44,7 +49,7 @@ class Survey:
             if path.startswith(".") or "/." in path:
                 continue
             for name in sorted(folder.files):
-                if name[0] == "." or is_litter(name) or not is_text(path + name):
+                if name.startswith(".") or not is_text(path + name):
                     continue
                 if (suffix := suffix_of(name)) in AUDIO_SUFFIXES:
                     self.audio[path].append(name)
@@ -55,6 +60,18 @@ class Survey:
     @property
     def clips(self) -> int:
         return self.audio_suffixes.total()
+
+    def clips_under(self, folder: str) -> int:
+        return sum(len(names) for path, names in self.audio.items() if path.startswith(folder))
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[BinaryIO]:
+        """A file that a link puts outside the dataset is not read, and seems empty."""
+        if not self.tree.may_read(path):
+            yield io.BytesIO()
+            return
+        with disk_errors(self.tree.prefix + path), open(self.tree.prefix + path, "rb") as file:
+            yield file
 
 
 class Sample(Source):
@@ -77,9 +94,9 @@ def sample_rows(source: Source, max_batches: int = _MAX_BATCHES) -> tuple[Column
     columns: Columns = {name: [] for name in source.fields()}
     rows = left_out = 0
     for batch in islice(source.batches(), max_batches):
-        picks = spread(range(len(batch)), SAMPLE_ROWS)
-        for name, cells in batch.cells.items() if picks else ():
-            columns[name] += cells.take(picks).to_pylist()
+        if picks := spread(range(len(batch)), SAMPLE_ROWS):
+            for name, cells in batch.cells.items():
+                columns[name] += cells.take(picks).to_pylist()
         rows += len(batch)
         left_out += sum(problem.row is None for problem in batch.problems)
     return {name: spread(values, SAMPLE_ROWS) for name, values in columns.items()}, rows, left_out

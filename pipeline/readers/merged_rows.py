@@ -83,7 +83,7 @@ def merged_records(records: Records, width: int) -> Flags:
     else:
         is_all_rows &= count(is_other & (shapes != Shape.NO_KEY)) > 0
     is_mostly_keys = np.isin(key_shapes, KEY_SHAPES) & (2 * alike >= written)
-    return is_candidate & (key_shapes != Shape.NO_KEY) & (is_all_rows | is_mostly_keys)
+    return np.asarray(is_candidate & (key_shapes != Shape.NO_KEY) & (is_all_rows | is_mostly_keys))
 
 
 def _key_shapes(records: Records, lines: Ints, is_key_last: Flags) -> Ints:

@@ -55,8 +55,8 @@ class Dialect:
 class Quotes:
     """The stretches of a block that CSV reads as quoted.
 
-    Quotes are taken in runs. An even run is an empty cell or doubled quotes, and changes nothing. An odd run at a cell's
-    start flips between outside and inside. An odd run elsewhere leaves us outside: it closes a cell, or is a stray.
+    Quotes are taken in runs. An even run is an empty cell or doubled quotes, and changes nothing. An odd run at the
+    start of a cell flips between outside and inside. Any other leaves us outside: it closes a cell, or is a stray.
 
         text            "a ""b"" c",5" tape,"d"
         run             "  "" ""  "  "      " "

@@ -93,7 +93,8 @@ def test_a_text_corpus(project):
 def test_what_cannot_be_explained_fails(project, files):
     write(project.root, files)
     result = project.run("init", project.root, status=1)
-    assert "cannot explain" in result.stderr and result.stdout == ""
+    assert "cannot explain" in result.stderr
+    assert result.stdout == ""
 
 
 def test_from_an_archive_to_a_table_and_never_over_a_schema(project):

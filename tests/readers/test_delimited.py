@@ -70,13 +70,16 @@ def test_quotes(project, name, body, texts):
         ("m.csv", b"id,text\n1,a\n2,caf\xe9\n", {}, "line 3: expected utf-8"),
         ("m.csv", "1,a\n".encode("utf-16-le"), BY_POSITION, "`encoding`"),
         ("m.csv", "id,text\n1,a\n".encode("utf-16")[:-1], {"encoding": "utf-16"}, "`encoding`"),
+        ("m.csv", "a.wav,one\nb.wav,two\n", {"columns": {}}, "has_header: false"),
         ("m.csv", "", {}, "no rows"),
         ("m.csv", "id,text\n1,a\n2,b,c\n3,d,e\n", {}, "2 of 3 rows would be left out.*m.csv:3"),
     ],
 )
 def test_refusals_name_their_cause(project, name, content, keys, words):
     said = project.add({name: content}, **{"columns": PAIR} | keys).refusal()
-    assert name in said and all(part in said for part in words.split(".*"))
+    assert name in said
+    for part in words.split(".*"):
+        assert part in said
 
 
 def test_ragged_rows_are_reported_with_their_lines(project):

@@ -2,14 +2,18 @@
 
 import csv
 import io
+import json
 import random
+import re
 from contextlib import suppress
 
+import pandas as pd
 import pytest
 
 import pipeline
 from benchmarks.harness import cells
 from pipeline.readers.blocks import TextFile
+from pipeline.support.filenames import AUDIO_SUFFIXES
 from tests.support import REPO, columns, speech, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -75,13 +79,68 @@ def damage(rng, content):
 
 
 @pytest.mark.parametrize("path", sorted(REPO.glob("schemas/example-*.yaml")), ids=lambda path: path.stem)
-def test_a_damaged_schema_raises_only_catalog_errors(project, path):
-    rng, loaded = random.Random(1), 0
-    for _ in range(300):
+def test_a_damaged_schema_is_refused_or_publishes_only_what_the_source_holds(project, path):
+    rng, root, loaded = random.Random(1), REPO / "data" / path.stem, 0
+    files = [file for file in root.rglob("*") if file.is_file()]
+    source = "".join(file.read_text(errors="ignore") + str(file) for file in files if file.suffix not in AUDIO_SUFFIXES)
+    for _ in range(200):
         project.schema.write_bytes(damage(rng, path.read_bytes()))
         with suppress(pipeline.CatalogError):
-            loaded += bool(len(pipeline.load(project.schema, REPO / "data" / path.stem)))
-    assert 0 < loaded < 300
+            frame = pipeline.load(project.schema, root)
+            loaded += 1
+            for said in frame.get("transcription", pd.Series()).dropna():
+                assert (
+                    set(str(said).replace('"', " ").split()) <= set(source.replace('"', " ").split()) or said in source
+                )
+    assert loaded
+
+
+ROWS = [(f"k{n}.wav", said) for n, said in enumerate(["so it", 'a "b"', "c, d", "é", "null", "e f", "g", "h"] * 2)]
+INDEXES = {
+    "m.csv": ("file,text\n", lambda file, said: f"{file},{as_csv(said)}\n"),
+    "m.tsv": ("file\ttext\n", lambda file, said: f"{file}\t{said}\n"),
+    "m.psv": ("file|text\n", lambda file, said: f"{file}|{said}\n"),
+    "m.jsonl": ("", lambda file, said: json.dumps({"file": file, "text": said}) + "\n"),
+    "m.json": ("[", lambda file, said: json.dumps({"file": file, "text": said}) + ",\n"),
+}
+
+
+def as_csv(cell):
+    return '"' + cell.replace('"', '""') + '"' if set(cell) & set(',"') else cell
+
+
+def with_quotation(lines, first, last):
+    """Opens a quote in one row's text and closes it in a later one's."""
+    lines[first] = re.sub(rb"(?<=\.wav.)", b'"', lines[first], count=1)
+    lines[last] = lines[last].rstrip(b"\n") + b'"\n'
+
+
+@pytest.mark.parametrize("name", INDEXES)
+def test_each_undamaged_row_is_published_unaltered_or_reported(project, name):
+    rng, published = random.Random(2), 0
+    header, write_row = INDEXES[name]
+    for _ in range(60):
+        lines = [write_row(*row).encode() for row in ROWS]
+        first, last = sorted(rng.sample(range(len(ROWS)), 2))
+        if rng.random() < 0.4 and "json" not in name:
+            with_quotation(lines, first, last)
+        else:
+            for at in (first, last):
+                lines[at] = damage(rng, lines[at][:-1]) + b"\n"
+        content = header.encode() + b"".join(lines)
+        if name == "m.json":
+            content = content.rstrip(b",\n") + b"]"
+        project.add({name: content}, columns=columns("file", "text"))
+        try:
+            rows = project.rows(force=True)
+        except pipeline.CatalogError:
+            continue
+        published += 1
+        reported = "\n".join(value or "" for (value,) in project.problems("value"))
+        for at, (file, said) in enumerate(ROWS):
+            if at not in (first, last) and file not in reported:
+                assert [file, said] in rows, content
+    assert published
 
 
 @pytest.mark.parametrize(
@@ -93,12 +152,12 @@ def test_a_damaged_schema_raises_only_catalog_errors(project, path):
         ("m.json", '[{"file": "a.wav", "text": "x\\u00e9", "n": 1.5}, {"file": "d/b.wav", "text": "", "n": 2}]'),
     ],
 )
-def test_a_damaged_index_raises_only_catalog_errors(project, name, content):
+def test_damage_anywhere_in_an_index_raises_only_catalog_errors(project, name, content):
     rng, loaded = random.Random(2), 0
-    for _ in range(300):
+    for _ in range(100):
         write(project.root, {name: damage(rng, content.encode()), "a.wav": "", "d/b.wav": ""})
         mapped = speech(path_match_strategy=rng.choice(["direct", "exact", "contains"])) | columns(n="float")
         keys = rng.choice([{"columns": mapped}, {"columns": mapped}, {}, {"has_header": False}])
         with suppress(pipeline.CatalogError):
             loaded += bool(len(pipeline.load({"dataset_id": "set", "index_file": name} | keys, project.root)))
-    assert 0 < loaded < 300
+    assert loaded

@@ -1,85 +1,166 @@
-"""The table of distinct clips: measured on all cores, and again only when a file has changed."""
+"""What is known of each clip. It is measured on all cores, and again only when its bytes have changed."""
 
-import os
-import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.audit.probe import Clip, probe_each
-from pipeline.support.stamps import stamp_of
+from pipeline.audit.examine import SMALL_FILE_BYTES, Clip, examine_each, identify_each
+from pipeline.audit.hashes import NO_VALUE, NOWHERE, Flags, Hashes, HashIndex, Positions, hashes_of
+from pipeline.audit.summary import clips_path, earlier_clips_path
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.files import replacing
+from pipeline.catalog.manifest import Version
+from pipeline.storage.addresses import UnreadableFileError, state_of
 from pipeline.support.workers import on_all_cores
 
-CLIP_SCHEMA = pa.schema(
+# Raise the number when a file would be measured differently. What was stored under another is then ignored.
+_METHOD = {b"dataset_catalog_measurements": b"2"}
+_MEASURED = pa.schema(
     {
-        "path": pa.string(),
         "bytes": pa.int64(),
-        "changed_ns": pa.int64(),
+        "stamp": pa.int64(),
+        "digest": pa.uint64(),
+        "audio_digest": pa.uint64(),
         "decoded": pa.bool_(),
-        "seconds": pa.float64(),
+        "samples": pa.int64(),
         "sample_rate": pa.int64(),
         "channels": pa.int64(),
+        "is_plain": pa.bool_(),
         "error": pa.string(),
+        "is_silent": pa.bool_(),
+        "is_finite": pa.bool_(),
     }
 )
-_SLICE_CLIPS = 50_000
+_REMEMBERED = _MEASURED.append(pa.field("path_hash", pa.uint64()))
+CLIP_SCHEMA = pa.schema([("path", pa.string()), ("seconds", pa.float64()), *_REMEMBERED], _METHOD)
+_BATCH_CLIPS = 1 << 16
+# Fewer clips than these take less time than starting the workers does.
+_WORTH_WORKERS, _WORTH_WORKERS_TO_DECODE = 1_500, 50
 
 
-def known_clips(file: Path, paths: pa.Array) -> pa.Table:
-    """What an earlier audit measured of each of `paths`, or nulls."""
-    try:
-        known = pq.read_table(file, filters=pc.field("path").isin(paths), schema=CLIP_SCHEMA, pre_buffer=False)
-    except (OSError, pa.ArrowException):
-        known = CLIP_SCHEMA.empty_table()
-    return known.take(pc.index_in(paths, known["path"])).set_column(0, "path", paths)
+class Measurements:
+    """Reads what earlier audits stored once, however often it is asked."""
 
+    def __init__(self, dataset: Dataset, version: Version, decode: bool = False) -> None:
+        self._dataset, self._readable, self._decode = dataset, tuple(version.readable), decode
+        self._stored = pa.concat_tables([_read(clips_path(dataset)), _read(earlier_clips_path(dataset))])
+        self._by_path = HashIndex(_hashes(self._stored["path_hash"]))
+        self._is_superseded = np.zeros(len(self._stored), bool)
 
-def measure(known: pa.Table, readable: Sequence[str], decode: bool, progress: Callable[[str], None]) -> pa.Table:
-    """Brings the rows of `known_clips` up to date."""
-    parts = [CLIP_SCHEMA.empty_table()]
-    for start in range(0, len(known), _SLICE_CLIPS):
-        progress(f"{start:,} of {len(known):,} clips")
-        parts.append(_measure_slice(known.slice(start, _SLICE_CLIPS), tuple(readable), decode))
-    return pa.concat_tables(parts)
+    def of(self, paths: pa.Array) -> pa.Table:
+        """A row of `CLIP_SCHEMA` for each path, in order. A clip with an `error` has no `seconds` or `samples`."""
+        distinct = pc.unique(paths).drop_null()
+        return self._of_distinct(distinct).take(pc.index_in(paths, distinct))
 
+    @contextmanager
+    def storing(self) -> Iterator[pq.ParquetWriter]:
+        """Yields a writer for the rows of `of`, which replace the stored table.
 
-def _measure_slice(known: pa.Table, readable: tuple[str, ...], decode: bool) -> pa.Table:
-    columns = known.to_pydict()
-    sizes, times, decoded = columns["bytes"], columns["changed_ns"], columns["decoded"]
-    results: dict[int, Clip] = {}
-    changed = []
-    for row, path in enumerate(columns["path"]):
-        size, changed_ns, error = _look_at(path, readable)
-        if error or (size, changed_ns) != (sizes[row], times[row]) or (decode and not decoded[row]):
-            sizes[row], times[row], decoded[row] = size, changed_ns, decode
-            if error:
-                results[row] = Clip(error=error)
+        Clips that were not asked for are kept beside it, since another version may still hold them.
+        """
+        with replacing(clips_path(self._dataset)) as draft:
+            with pq.ParquetWriter(draft, CLIP_SCHEMA, use_dictionary=["sample_rate", "channels", "error"]) as writer:
+                yield writer
+            is_kept = pc.and_not(self._stored["digest"].is_valid(), pa.array(self._is_superseded))
+            with replacing(earlier_clips_path(self._dataset)) as earlier:
+                pq.write_table(self._stored.filter(is_kept).replace_schema_metadata(_METHOD), earlier, _BATCH_CLIPS)
+
+    def _of_distinct(self, paths: pa.Array) -> pa.Table:
+        addresses: list[str] = paths.to_pylist()
+        path_hashes = hashes_of(addresses)
+        sources, stamps = self._recognise(addresses, path_hashes)
+        is_known = self._is_enough(sources)
+        self._is_superseded[sources[sources != NOWHERE]] = True
+
+        known_rows, new_rows = np.flatnonzero(is_known), np.flatnonzero(~is_known)
+        known = _take(self._stored, sources[known_rows]).select(_MEASURED.names)
+        known = known.set_column(_MEASURED.get_field_index("stamp"), "stamp", pa.array(stamps[known_rows]))
+        new = self._examine([addresses[row] for row in new_rows.tolist()])
+        clips = pa.concat_tables([known, new]).take(np.argsort(np.concatenate([known_rows, new_rows])))
+        seconds = pc.divide(clips["samples"].cast(pa.float64()), clips["sample_rate"])
+        return pa.table([paths, seconds, *clips.columns, path_hashes], schema=CLIP_SCHEMA)
+
+    def _recognise(self, paths: list[str], path_hashes: Hashes) -> tuple[Positions, Any]:
+        """For each file, the stored row that is of the same bytes, and the file's stamp where there is such a row."""
+        sources, stamps = self._by_path.find(path_hashes), np.zeros(len(paths), np.int64)
+        seen_rows = np.flatnonzero(sources != NOWHERE)
+        stored_stamps = _take(self._stored.select(["stamp"]), sources[seen_rows])["stamp"].to_pylist()
+        for row, stamp in zip(seen_rows.tolist(), stored_stamps, strict=True):
+            if stamp is not None and stamp == self._stamp_now(paths[row]):
+                stamps[row] = stamp
             else:
-                changed.append(row)
-    results.update(zip(changed, _probe_all([columns["path"][row] for row in changed], decode), strict=True))
-    for at, name in enumerate(Clip._fields):
-        for row, clip in results.items():
-            columns[name][row] = clip[at]
-    return pa.table(columns, CLIP_SCHEMA)
+                sources[row] = NOWHERE
+
+        other_rows = np.flatnonzero(sources == NOWHERE)
+        if len(other_rows) and self._digested_sizes:
+            others = [paths[row] for row in other_rows.tolist()]
+            found = list(
+                on_all_cores(identify_each, others, self._readable, self._digested_sizes, worth=_WORTH_WORKERS)
+            )
+            stamps[other_rows] = [stamp or 0 for stamp, _ in found]
+            sources[other_rows] = self._by_digest.find(np.array([digest or NO_VALUE for _, digest in found], np.uint64))
+        return sources, stamps
+
+    def _is_enough(self, sources: Positions) -> Flags:
+        is_enough: Flags = sources != NOWHERE
+        if self._decode:
+            is_enough[is_enough] = _take(self._stored.select(["decoded"]), sources[is_enough])["decoded"].to_numpy()
+        return is_enough
+
+    def _stamp_now(self, path: str) -> int | None:
+        try:
+            return state_of(path, self._readable).stamp
+        except UnreadableFileError:
+            return None
+
+    @cached_property
+    def _by_digest(self) -> HashIndex:
+        return HashIndex(_hashes(self._stored["digest"]))
+
+    @cached_property
+    def _digested_sizes(self) -> set[int]:
+        """Only a file of one of these sizes can be a stored clip under a new path or time."""
+        was_read_whole = (pc.field("bytes") <= SMALL_FILE_BYTES) | pc.field("decoded") | ~pc.field("is_plain")
+        clips = self._stored.select(["bytes", "decoded", "is_plain"]).filter(was_read_whole)
+        return set(pc.unique(clips["bytes"]).drop_null().to_pylist())
+
+    def _examine(self, paths: list[str]) -> pa.Table:
+        if not paths:
+            return _MEASURED.empty_table()
+        worth = _WORTH_WORKERS_TO_DECODE if self._decode else _WORTH_WORKERS
+        clips = on_all_cores(examine_each, paths, self._readable, self._decode, worth=worth)
+        return pa.table(dict(zip(Clip._fields, zip(*clips, strict=True), strict=True)), _MEASURED)
 
 
-def _look_at(path: str, readable: tuple[str, ...]) -> tuple[int | None, int | None, str | None]:
-    """A file's size and time of change, and why it is not worth opening."""
+def _read(path: Path) -> pa.Table:
+    """Nothing where the file is absent, damaged, or was measured by another method."""
     try:
-        status = os.lstat(path)
-        if stat.S_ISLNK(status.st_mode):
-            # A linked folder of audio belongs to the dataset. A single link to somewhere else does not.
-            if not os.path.realpath(path).startswith((*readable, os.path.realpath(os.path.dirname(path)) + "/")):
-                return None, None, "a link leads outside the dataset"
-            status = os.stat(path)
-    except (OSError, ValueError) as error:
-        return None, None, "missing" if isinstance(error, FileNotFoundError) else str(error)
-    size, _, changed_ns = stamp_of(status)
-    return size, changed_ns, "not a file" if not stat.S_ISREG(status.st_mode) else None if size else "empty file"
+        with pq.ParquetFile(path, pre_buffer=False) as file:
+            if file.schema_arrow.metadata == _METHOD:
+                return pa.Table.from_batches(file.iter_batches(_BATCH_CLIPS, columns=_REMEMBERED.names), _REMEMBERED)
+    except (OSError, pa.ArrowException):
+        pass
+    return _REMEMBERED.empty_table()
 
 
-def _probe_all(paths: list[str], decode: bool) -> list[Clip]:
-    return list(map(Clip._make, on_all_cores(probe_each, paths, decode, worth=50 if decode else 1_500)))
+def _hashes(column: pa.ChunkedArray) -> Hashes:
+    hashes: Hashes = column.fill_null(NO_VALUE).to_numpy()
+    return hashes
+
+
+def _take(table: pa.Table, rows: Positions) -> pa.Table:
+    """As `Table.take`, which would first copy all of a table's batches into one."""
+    order = np.argsort(rows)
+    sorted_rows, parts, first = rows[order], [], 0
+    for batch in table.to_batches():
+        low, high = np.searchsorted(sorted_rows, [first, first + len(batch)])
+        parts.append(batch.take(sorted_rows[low:high] - first))
+        first += len(batch)
+    return pa.Table.from_batches(parts, table.schema).take(np.argsort(order))

@@ -1,113 +1,166 @@
-"""What an audit looks for, given each partition's rows and the table of clips."""
+"""Goes through the rows once more, and writes a line for each row that a check finds."""
 
-import re
-from collections.abc import Callable, Collection, Mapping
-from itertools import pairwise
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from pipeline.audit.summary import CHECKS, Finding
-from pipeline.support.text import quoted
+from pipeline.audit.checks import CHECKS
+from pipeline.audit.hashes import NOWHERE
+from pipeline.audit.inventory import Batch, Inventory, batches_of, spans_of
+from pipeline.audit.matches import Matches, Splits
+from pipeline.audit.summary import Finding
+from pipeline.audit.utterances import with_verdicts
+from pipeline.catalog.reading import OpenVersion
+from pipeline.support.text import quoted, visible
 
-MAX_EXAMPLES = 10
+FINDING_SCHEMA = pa.schema(
+    {
+        "check": pa.string(),
+        "partition": pa.string(),
+        "row": pa.int64(),
+        "clip": pa.string(),
+        "text": pa.string(),
+        "detail": pa.string(),
+        "remedy": pa.string(),
+        "is_counted": pa.bool_(),
+    }
+)
 # Fast speech is about 25 characters a second. One short word in a clip of a few seconds is about 1.
 MIN_RATE, MAX_RATE = 0.5, 40.0
-_TRAIN = re.compile(r"(?<![a-z])train(ing)?(?![a-z])", re.IGNORECASE)
-_HELD_OUT = re.compile(r"(?<![a-z])(dev|test(ing)?|val|valid|validation|eval)(?![a-z])", re.IGNORECASE)
-_HISTOGRAM_SECONDS = (0, 1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 60, 300)
+_RELATIONS = {
+    "duplicate_audio": "the same audio as",
+    "duplicate_row": "a repeat of",
+    "conflicting_text": "the same audio, with another text, as",
+    "shared_clips": "the same recording as",
+    "shared_sentences": "the same sentence as",
+}
 
 
-class Findings:
-    def __init__(self, root: str) -> None:
-        self.by_check = {name: Finding() for name in CHECKS}
-        self._prefix = f"{root}/"
-
-    def _add(self, check: str, rows: pa.Table, describe: Callable[[dict[str, Any]], str], where: str = "") -> None:
-        finding = self.by_check[check]
-        finding.count += len(rows)
-        for row in rows.slice(0, MAX_EXAMPLES - len(finding.examples)).to_pylist():
-            clip = quoted(row["path"].removeprefix(self._prefix)) if row.get("path") else ""
-            finding.examples.append(": ".join(filter(None, [where, clip, describe(row)])))
-
-    def of_clips(self, clips: pa.Table) -> None:
-        self._add("bad_audio", clips.filter(pc.field("error").is_valid()), lambda clip: clip["error"])
-        good = clips.filter(pc.field("error").is_null())
-        if len(good):
-            rate, channels = (pc.mode(good[name])[0]["mode"].as_py() for name in ("sample_rate", "channels"))
-            odd = good.filter((pc.field("sample_rate") != rate) | (pc.field("channels") != channels))
-            usual = f"most have {rate} Hz, {channels} ch"
-            self._add("odd_format", odd, lambda clip: f"{clip['sample_rate']} Hz, {clip['channels']} ch; {usual}")
-
-    def of_rows(self, partition: str, rows: pa.Table, has_text: bool) -> None:
-        if has_text:
-            self._add("empty_transcript", rows.filter(rows["no_text"]), lambda row: "no text", partition)
-        self._add(
-            "bad_segment",
-            rows.filter(rows["bad_segment"]),
-            lambda row: f"{row['start']} to {row['end']} s of {row['seconds']:.2f} s",
-            partition,
-        )
-        spoken = rows.filter(~pc.field("no_text") & ~pc.field("bad_segment") & (pc.field("duration") > 0))
-        rate = pc.divide(pc.utf8_length(spoken["text"]), spoken["duration"])
-        self._add(
-            "speech_rate",
-            spoken.filter(pc.or_(pc.less(rate, MIN_RATE), pc.greater(rate, MAX_RATE))),
-            lambda row: f"{len(row['text'])} characters in {row['duration']:.2f} s",
-            partition,
-        )
-        self._add("duplicate_row", _repeats(rows), lambda row: quoted(row["text"] or ""), partition)
-
-    def of_splits(self, partitions: Mapping[str, pa.Table]) -> None:
-        for train, held_out in _pairs_that_must_differ(partitions):
-            for check, role in (("shared_clips", "path"), ("shared_speakers", "speaker"), ("shared_sentences", "text")):
-                theirs, ours = (_comparable(partitions[name], role) for name in (held_out, train))
-                shared = pc.unique(ours.filter(pc.is_in(ours, pc.unique(theirs))))
-                values = pa.table({"path" if role == "path" else "value": shared})
-                where = f"{train} and {held_out}"
-                self._add(check, values, lambda row: quoted(row["value"]) if "value" in row else "", where)
+class Found(NamedTuple):
+    check: str
+    rows: pa.Table
+    """Utterances, with `is_counted`."""
+    details: list[str]
 
 
-def _repeats(rows: pa.Table) -> pa.Table:
-    """Each row that has the clip, text and segment of an earlier one."""
-    rows = rows.filter(pc.field("clip").is_valid())
-    clips = rows["clip"].to_numpy()
-    rows = rows.filter(np.bincount(clips)[clips] > 1)  # Few rows share a clip, and only those can repeat.
-    numbered = rows.append_column("number", pa.array(np.arange(len(rows))))
-    firsts = numbered.group_by(["clip", "text", "start", "end"]).aggregate([("number", "min")])["number_min"]
-    return rows.filter(pc.invert(pc.is_in(numbered["number"], firsts)))
+class Finder:
+    def __init__(
+        self, opened: OpenVersion, inventory: Inventory, splits: Splits, matches: Mapping[str, Matches]
+    ) -> None:
+        self._opened, self._inventory, self._splits, self._matches = opened, inventory, splits, matches
+        self._first_rows = np.array([span.start for span in spans_of(opened).values()])
+        self._rate, self._channels = (_commonest(inventory.clips[name]) for name in ("sample_rate", "channels"))
+
+    def write(self, writer: pq.ParquetWriter, limit: int) -> dict[str, Finding]:
+        """Returns each check's count with `limit` examples, or with all of them for 0."""
+        findings = {check: Finding() for check in CHECKS}
+        for batch in batches_of(self._opened):
+            rows = self._with_clips(batch)
+            for found in (*self._of_clips(rows), *self._of_rows(rows), *self._of_matches(rows, batch.span)):
+                if found.details:
+                    lines = _lines(found, batch.partition)
+                    writer.write_table(lines)
+                    self._count(findings[found.check], lines.filter(lines["is_counted"]), limit)
+        return findings
+
+    def _count(self, finding: Finding, lines: pa.Table, limit: int) -> None:
+        finding.count += len(lines)
+        if limit:
+            lines = lines.slice(0, limit - len(finding.examples))
+        finding.examples += [_example(line, self._opened.version.root) for line in lines.to_pylist()]
+
+    def _with_clips(self, batch: Batch) -> pa.Table:
+        numbers = self._inventory.clip_of_row[batch.span]
+        own = pa.array(numbers, mask=numbers == NOWHERE)
+        rows, clips = batch.utterances, self._inventory.clips.take(own)
+        for name in clips.column_names:
+            rows = rows.append_column(name, clips[name])
+        first_rows = pa.array(self._inventory.first_row_of_clip).take(own)
+        is_new_clip = pc.equal(first_rows, np.arange(batch.span.start, batch.span.stop))
+        return with_verdicts(rows.append_column("is_new_clip", is_new_clip))
+
+    def _of_clips(self, rows: pa.Table) -> Iterator[Found]:
+        rows = rows.append_column("is_counted", rows["is_new_clip"])
+        yield _found("bad_audio", rows.filter(rows["error"].is_valid()), "{}".format, "error")
+        yield _found("silent_audio", rows.filter(rows["is_silent"]), lambda: "silence")
+        yield _found("non_finite_audio", rows.filter(pc.invert(rows["is_finite"])), lambda: "non-finite samples")
+        is_odd = pc.or_(pc.not_equal(rows["sample_rate"], self._rate), pc.not_equal(rows["channels"], self._channels))
+        odd_format = f"{{}} Hz, {{}} ch; most have {self._rate} Hz, {self._channels} ch"
+        yield _found("odd_format", rows.filter(is_odd), odd_format.format, "sample_rate", "channels")
+
+    def _of_rows(self, rows: pa.Table) -> Iterator[Found]:
+        rows = rows.append_column("is_counted", pa.repeat(True, len(rows)))
+        yield _found("no_audio", rows.filter(rows["is_new_clip"].is_null()), lambda: "no clip")
+        outside = rows.filter(rows["bad_segment"])
+        yield _found("bad_segment", outside, _segment_fault, "unreadable_time", "start", "end", "seconds")
+        if self._opened.version.roles.text:
+            yield _found("empty_transcript", rows.filter(rows["no_text"]), lambda: "no text")
+            rows = rows.append_column("characters", pc.utf8_length(pc.utf8_trim_whitespace(rows["text"])))
+            spoken = rows.filter(pc.invert(pc.or_(rows["no_text"], rows["bad_segment"])))
+            rate = pc.divide(spoken["characters"], spoken["duration"])
+            implausible = spoken.filter(pc.or_(pc.less(rate, MIN_RATE), pc.greater(rate, MAX_RATE)))
+            yield _found("speech_rate", implausible, "{} characters in {:.2f} s".format, "characters", "duration")
+
+    def _of_matches(self, rows: pa.Table, span: slice) -> Iterator[Found]:
+        for check, all_matches in self._matches.items():
+            matches = all_matches.within(span)
+            found = rows.take(matches.rows - span.start).append_column("is_counted", pa.array(matches.is_counted))
+            if check == "shared_speakers":
+                relations = [f"the same speaker, {quoted(name)}, as" for name in found["speaker"].to_pylist()]
+            else:
+                relations = [_RELATIONS[check]] * len(found)
+            places = self._places(matches)
+            yield Found(check, found, [f"{how} {place}" for how, place in zip(relations, places, strict=True)])
+
+    def _places(self, matches: Matches) -> list[str]:
+        partitions = np.searchsorted(self._first_rows, matches.others, side="right") - 1
+        rows = (matches.others - self._first_rows[partitions]).tolist()
+        splits = self._splits.of_row[matches.others].tolist()
+        return [f"{self._splits.names[split]}, row {row}" for split, row in zip(splits, rows, strict=True)]
 
 
-def _comparable(rows: pa.Table, role: str) -> pa.ChunkedArray:
-    values = pc.utf8_lower(pc.utf8_trim_whitespace(rows[role])) if role == "text" else rows[role]
-    return values.filter(pc.not_equal(values, ""))
+def _commonest(values: pa.ChunkedArray) -> int:
+    modes = pc.mode(values)
+    return int(modes[0]["mode"].as_py()) if len(modes) else 0
 
 
-def _pairs_that_must_differ(names: Collection[str]) -> list[tuple[str, str]]:
-    trains = [name for name in names if _TRAIN.search(name) and not _HELD_OUT.search(name)]
-    return [(train, name) for train in trains for name in names if _HELD_OUT.search(name) and not _TRAIN.search(name)]
+def _found(check: str, rows: pa.Table, describe: Callable[..., str], *columns: str) -> Found:
+    """`describe` is given a row's values in `columns`."""
+    if not columns:
+        return Found(check, rows, [describe()] * len(rows))
+    return Found(check, rows, list(map(describe, *(rows[name].to_pylist() for name in columns))))
 
 
-def supersets(clips_of: Mapping[str, pa.Array]) -> dict[str, list[str]]:
-    """For each partition, those whose clips it wholly contains. Between train and test that is a leak instead."""
-    leaks = set(map(frozenset, _pairs_that_must_differ(clips_of)))
-    return {
-        name: [
-            other
-            for other, theirs in clips_of.items()
-            if other != name
-            and 0 < len(theirs) <= len(ours)
-            and {name, other} not in leaks
-            and not pc.is_in(theirs, ours).false_count
-        ]
-        for name, ours in clips_of.items()
+def _segment_fault(is_unreadable: bool, start: float | None, end: float | None, seconds: float | None) -> str:
+    if is_unreadable:
+        return "a time is missing or cannot be read"
+    span = f"{start or 0} s to " + ("the end" if end is None else f"{end} s")
+    return span if seconds is None else f"{span}, in a recording of {seconds:.2f} s"
+
+
+def _lines(found: Found, partition: str) -> pa.Table:
+    rows, count = found.rows, len(found.rows)
+    columns = {
+        "check": pa.repeat(found.check, count),
+        "partition": pa.repeat(partition, count),
+        "row": rows["row"],
+        "clip": rows["path"],
+        "text": rows["text"],
+        "detail": found.details,
+        "remedy": pa.repeat(CHECKS[found.check].remedy, count),
+        "is_counted": rows["is_counted"],
     }
+    return pa.table(columns, FINDING_SCHEMA)
 
 
-def histogram(seconds: pa.ChunkedArray) -> dict[str, int]:
-    counts, _ = np.histogram(seconds.drop_null().to_numpy(), [*_HISTOGRAM_SECONDS, np.inf])
-    spans = [*(f"{low}-{high} s" for low, high in pairwise(_HISTOGRAM_SECONDS)), f"{_HISTOGRAM_SECONDS[-1]}+ s"]
-    used = np.flatnonzero(counts)
-    return {spans[at]: int(counts[at]) for at in range(used[0], used[-1] + 1)} if len(used) else {}
+def _example(line: dict[str, Any], root: str) -> str:
+    parts = [f"{visible(line['partition'])}, row {line['row']}"]
+    if line["clip"]:
+        parts.append(quoted(line["clip"].removeprefix(f"{root}/")))
+    if line["text"]:
+        parts.append(quoted(line["text"]))
+    return f"{', '.join(parts)}: {visible(line['detail'])}"

@@ -1,60 +1,59 @@
-"""Audits one published dataset. It takes no part in the ingest's lock, so it never holds an ingest up."""
+"""Audits the current version of a dataset. Audits of one dataset take turns, and none holds an ingest up."""
 
 from collections.abc import Callable
 
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from filelock import FileLock
 
-from pipeline.audit.clips import known_clips, measure
-from pipeline.audit.findings import Findings, histogram, supersets
-from pipeline.audit.summary import AUDIT_KEY, Amount, Audit, clips_path
-from pipeline.audit.utterances import Roles, with_clips
+from pipeline.audit.amounts import amounts, histogram, total_seconds
+from pipeline.audit.findings import FINDING_SCHEMA, Finder
+from pipeline.audit.gaps import unmade_checks, unseen_rows
+from pipeline.audit.inventory import spans_of, take_inventory
+from pipeline.audit.matches import find_copies, find_leaks, find_repeats, read_splits
+from pipeline.audit.splits import distinct, warnings_for
+from pipeline.audit.summary import EXAMPLES, Audit, audit_folder, findings_path, footer_of
+from pipeline.audit.utterances import require_audio
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.files import replacing
-from pipeline.catalog.reading import open_partitions
+from pipeline.catalog.reading import OpenVersion, open_version
 from pipeline.support.errors import disk_errors
 
 
-def audit(dataset: Dataset, decode: bool, progress: Callable[[str], None]) -> Audit:
-    with open_partitions(dataset) as parts:
-        footer = parts[0].footer
-        roles = Roles.of(footer)
-        tables = {part.footer.partition: roles.select(part.read(list(roles.columns.values()))) for part in parts}
-    paths = pc.unique(pa.concat_tables(tables.values())["path"]).drop_null()
-    clips = measure(known_clips(clips_path(dataset), paths), footer.readable, decode, progress)
+def audit(dataset: Dataset, decode: bool, progress: Callable[[str], None], limit: int = EXAMPLES) -> Audit:
+    """The result has `limit` examples of each finding, or all of them for 0."""
+    with open_version(dataset) as opened:  # Refuses before the lock makes a folder.
+        require_audio(opened.version)
+    # The version is opened again under the lock, so that the audit that is stored last is of the latest one.
+    with disk_errors(dataset.folder), FileLock(audit_folder(dataset) / ".lock"), open_version(dataset) as opened:
+        for draft in audit_folder(dataset).glob(".*.tmp"):  # What a killed audit left.
+            draft.unlink()
+        return _audit(dataset, opened, decode, progress, limit)
 
-    findings = Findings(footer.root)
-    findings.of_clips(clips)
-    findings.of_splits(tables)
-    clips_of = {}
-    for name, table in tables.items():
-        rows = with_clips(table, clips)
-        findings.of_rows(name, rows, has_text="text" in roles.columns)
-        clips_of[name] = pc.unique(rows["clip"]).drop_null()
-    contained = supersets(clips_of)
-    result = Audit(
-        dataset_id=dataset.id,
-        clips=len(clips),
-        seconds=_sum(clips["seconds"]),
-        bad_audio=findings.by_check["bad_audio"].count,
-        partitions={
-            name: Amount(
-                rows=len(tables[name]),
-                clips=len(own),
-                seconds=_sum(clips["seconds"].take(own)),
-                contains=contained[name],
-            )
-            for name, own in clips_of.items()
-        },
-        findings=findings.by_check,
-        histogram=histogram(clips["seconds"]),
-        fingerprints=[part.footer.fingerprint for part in parts],
-    )
-    with disk_errors(dataset.folder), replacing(clips_path(dataset)) as draft:
-        pq.write_table(clips.replace_schema_metadata({AUDIT_KEY: result.model_dump_json()}), draft, 1 << 16)
+
+def _audit(dataset: Dataset, opened: OpenVersion, decode: bool, progress: Callable[[str], None], limit: int) -> Audit:
+    version, spans = opened.version, spans_of(opened)
+    inventory = take_inventory(dataset, opened, decode, progress)
+
+    progress("comparing rows")
+    splits = read_splits(opened)
+    matches = {"duplicate_audio": find_copies(inventory)}
+    matches |= find_repeats(opened, inventory) | find_leaks(opened, inventory, splits)
+    audio_of = {name: distinct(inventory.audio_of(span)) for name, span in spans.items()}
+
+    # The summary is in the footer of the findings, so one rename stores both.
+    with replacing(findings_path(dataset)) as draft, pq.ParquetWriter(draft, FINDING_SCHEMA) as writer:
+        findings = Finder(opened, inventory, splits, matches).write(writer, limit)
+        result = Audit(
+            dataset_id=dataset.id,
+            version=version.number,
+            clips=len(inventory.clips),
+            seconds=total_seconds(inventory.clips["seconds"]),
+            bad_audio=findings["bad_audio"].count,
+            partitions=amounts(inventory, spans, audio_of),
+            findings=findings,
+            histogram=histogram(inventory.clips["seconds"]),
+            not_checked=unmade_checks(version, inventory, splits, matches),
+            warnings=warnings_for(audio_of) + unseen_rows(version),
+        )
+        writer.add_key_value_metadata(footer_of(result, version))
     return result
-
-
-def _sum(seconds: pa.ChunkedArray) -> float:
-    return round(float(pc.sum(seconds).as_py() or 0), 3)

@@ -1,44 +1,41 @@
-"""The result of an audit, which is kept in the footer of `<out>/<id>/_audit/clips.parquet`."""
+"""The result of an audit, which is kept in the footer of `<out>/<id>/_audit/findings.parquet`."""
 
-from collections.abc import Mapping
+import json
+import math
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel
 
 from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.footer import Footer
+from pipeline.catalog.manifest import Version
+from pipeline.support.stamps import digest
 
 AUDIT_KEY = b"dataset_catalog_audit"
-CHECKS = {
-    "bad_audio": "Clips that are missing, empty or unreadable",
-    "odd_format": "Clips with an unusual sample rate or channel count",
-    "empty_transcript": "Rows with no text",
-    "speech_rate": "Rows with an implausible number of characters a second",
-    "bad_segment": "Segments that do not lie inside their recording",
-    "duplicate_row": "Rows that repeat another of their partition",
-    "shared_clips": "Clips in train and also in dev or test",
-    "shared_speakers": "Speakers in train and also in dev or test",
-    "shared_sentences": "Sentences in train and also in dev or test",
-}
+EXAMPLES = 10
+_BAR_WIDTH = 30
 
 
-class Finding(BaseModel):
+@dataclass
+class Finding:
     count: int = 0
-    examples: list[str] = []
+    examples: list[str] = field(default_factory=list)
 
 
-class Amount(BaseModel):
+@dataclass(frozen=True)
+class Amount:
     rows: int
     clips: int
     seconds: float
-    contains: list[str] = []
+    contains: list[str]
     """The partitions whose clips are all in this one too."""
 
 
-class Audit(BaseModel):
+@dataclass(frozen=True)
+class Audit:
     dataset_id: str
+    version: int
     clips: int
     seconds: float
     bad_audio: int
@@ -46,25 +43,54 @@ class Audit(BaseModel):
     findings: dict[str, Finding]
     histogram: dict[str, int]
     """Clips by duration."""
-    fingerprints: list[str]
-    """Of the partitions that were audited."""
+    not_checked: dict[str, str]
+    """Why, for each check that could not be made."""
+    warnings: list[str]
 
     def histogram_lines(self) -> list[str]:
-        most = max(self.histogram.values(), default=0) or 1
-        return [
-            f"{span:>9} {count:>9,} {'█' * -(-30 * count // most)}".rstrip() for span, count in self.histogram.items()
-        ]
+        most = max(self.histogram.values(), default=1)
+        lines = []
+        for span, count in self.histogram.items():
+            bar = "█" * math.ceil(_BAR_WIDTH * count / most)
+            lines.append(f"{span:>9} {count:>9,} {bar}".rstrip())
+        return lines
+
+
+def audit_folder(dataset: Dataset) -> Path:
+    return dataset.folder / "_audit"
 
 
 def clips_path(dataset: Dataset) -> Path:
-    return dataset.folder / "_audit" / "clips.parquet"
+    return audit_folder(dataset) / "clips.parquet"
 
 
-def current_audit(dataset: Dataset, footers: Mapping[str, Footer]) -> Audit | None:
-    """The stored audit, if it is of what is published now."""
+def earlier_clips_path(dataset: Dataset) -> Path:
+    return audit_folder(dataset) / "earlier-clips.parquet"
+
+
+def findings_path(dataset: Dataset) -> Path:
+    return audit_folder(dataset) / "findings.parquet"
+
+
+def footer_of(audit: Audit, version: Version) -> dict[bytes, str]:
+    shortened = {check: Finding(it.count, it.examples[:EXAMPLES]) for check, it in audit.findings.items()}
+    stored = vars(audit) | {"findings": shortened, "rows_digest": _rows_digest(version)}
+    return {AUDIT_KEY: json.dumps(stored, default=asdict)}
+
+
+def stored_audit(dataset: Dataset, version: Version) -> Audit | None:
+    """The last audit, if it was of this version's rows. No clip is looked at."""
     try:
-        audit = Audit.model_validate_json(pq.read_metadata(clips_path(dataset)).metadata[AUDIT_KEY])
-    except (OSError, KeyError, ValueError, pa.ArrowException):
+        stored = json.loads(pq.read_metadata(findings_path(dataset)).metadata[AUDIT_KEY])
+        if stored.pop("rows_digest") != _rows_digest(version):
+            return None
+        stored["partitions"] = {name: Amount(**it) for name, it in stored["partitions"].items()}
+        stored["findings"] = {check: Finding(**it) for check, it in stored["findings"].items()}
+        return Audit(**stored)
+    except (OSError, KeyError, TypeError, ValueError, pa.ArrowException):
         return None
-    same = list(audit.partitions) == [footer.partition for footer in footers.values()]
-    return audit if same and audit.fingerprints == [footer.fingerprint for footer in footers.values()] else None
+
+
+def _rows_digest(version: Version) -> str:
+    partitions = [(it.name, it.fingerprint, it.table.name) for it in version.partitions]
+    return digest(partitions, version.root, json.dumps(asdict(version.roles), sort_keys=True))

@@ -60,7 +60,7 @@ def _row_groups(rows: Rows) -> Iterator[pa.Table]:
 
 
 def _with_audio(parts: list[pa.Table], audio: list[dict[str, bytes | str]], rows: Rows) -> pa.Table:
-    table = pa.concat_tables(parts).drop_columns(rows.partition.footer.audio_column)
+    table = pa.concat_tables(parts).drop_columns(rows.partition.version.roles.audio)
     columns = {
         "source_audio" if name == "audio" else name: values.cast(pa.string())
         if pa.types.is_dictionary(values.type)

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.audit.clips import known_clips, measure
-from pipeline.audit.summary import clips_path
-from pipeline.audit.utterances import Roles, with_clips
-from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.reading import Partition
+from pipeline.audit.clips import Measurements
+from pipeline.audit.utterances import with_clips
+from pipeline.catalog.reading import OpenPartition
 
 _BATCH_ROWS = 16_384
 _SLICE_ROWS = 1_024
@@ -37,23 +35,18 @@ class Utterance(NamedTuple):
 
 @dataclass
 class Rows:
-    dataset: Dataset
-    partition: Partition
+    measurements: Measurements
+    partition: OpenPartition
     progress: Callable[[str], None]
     kept: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
 
     def slices(self) -> Iterator[tuple[pa.Table, list[Utterance]]]:
         """A few rows of the table at a time, and the same rows as utterances."""
-        footer = self.partition.footer
-        roles = Roles.of(footer)
-        for batch in self.partition.file.iter_batches(_BATCH_ROWS, use_threads=False):
-            table = pa.Table.from_batches([batch])
-            rows = roles.select(table)
-            known = known_clips(clips_path(self.dataset), pc.unique(rows["path"]).drop_null())
-            rows = with_clips(rows, measure(known, footer.readable, False, lambda message: None))
+        for table, rows in self.partition.rows(_BATCH_ROWS):
+            rows = with_clips(rows, self.measurements.of(pc.unique(rows["path"])))
             faults: dict[str, Any] = {"bad_audio": rows["seconds"].is_null(), "bad_segment": rows["bad_segment"]}
-            if "text" in roles.columns:
+            if self.partition.version.roles.text:
                 faults["empty_transcript"] = rows["no_text"]
             usable = pa.repeat(True, len(rows))
             for reason, faulty in faults.items():
@@ -65,7 +58,7 @@ class Rows:
                 utterances = list(map(Utterance._make, zip(*columns, strict=True)))
                 yield table.slice(start, _SLICE_ROWS), utterances
                 self.kept += len(utterances)
-                self.progress(f"{footer.partition}: {self.kept:,} rows")
+                self.progress(f"{self.partition.name}: {self.kept:,} rows")
 
     def __iter__(self) -> Iterator[Utterance]:
         return (utterance for _, utterances in self.slices() for utterance in utterances)

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pipeline.audit.utterances import Roles
+from pipeline.audit.clips import Measurements
+from pipeline.audit.utterances import require_audio
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.files import replacing
-from pipeline.catalog.reading import open_partitions
+from pipeline.catalog.reading import open_version
 from pipeline.export.huggingface import write_huggingface
 from pipeline.export.manifests import write_lhotse, write_nemo
 from pipeline.export.rows import Rows
@@ -35,15 +36,16 @@ class Export:
 
 def export(dataset: Dataset, form: str, to: Path, partition: str | None, progress: Callable[[str], None]) -> Export:
     result = Export(dataset.id, form, str(to))
-    with open_partitions(dataset, partition) as parts, disk_errors(to):
-        Roles.of(parts[0].footer)
+    with open_version(dataset, partitions=[partition] if partition else []) as opened, disk_errors(to):
+        require_audio(opened.version)
+        measurements = Measurements(dataset, opened.version)
         if to.resolve().is_relative_to(dataset.folder.resolve()) or f"{to.resolve()}/".startswith(
-            tuple(parts[0].footer.readable)
+            tuple(opened.version.readable)
         ):
             raise CatalogError(to, "the export would be written into the dataset", "Choose another folder.")
         with _staged(to) as staging:
-            for part in parts:
-                rows, split = Rows(dataset, part, progress), _split_name(part.footer.partition, list(result.splits))
+            for part in opened.partitions:
+                rows, split = Rows(measurements, part, progress), _split_name(part.name, list(result.splits))
                 before = set(staging.iterdir())
                 WRITERS[form](rows, staging, split)
                 result.left_out += rows.left_out

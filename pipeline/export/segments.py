@@ -5,10 +5,10 @@ import wave
 
 import av
 
-from pipeline.audit.probe import AUDIO_ONLY
 from pipeline.export.rows import Utterance
 from pipeline.support.errors import CatalogError
 
+AUDIO_ONLY = {"format_whitelist": "wav,w64,flac,mp3,ogg,matroska,webm,mov,mp4,m4a,aac,aiff,au,nistsphere,amr,asf,caf"}
 _LEAD_SECONDS = 1.0  # Lossy decoders need a run-up after a seek.
 
 

@@ -8,7 +8,8 @@ from dataclasses import asdict
 import dagster as dg
 
 from pipeline.audit import run
-from pipeline.audit.summary import CHECKS, clips_path
+from pipeline.audit.checks import CHECKS
+from pipeline.audit.summary import clips_path
 from pipeline.catalog.dataset import Dataset, published_ids
 from pipeline.orchestration import keys
 from pipeline.orchestration.launching import BACKGROUND_TAG, Loaded, sensor
@@ -31,7 +32,7 @@ def audit_asset(entry: Entry, settings: Settings) -> dg.AssetsDefinition:
     @dg.multi_asset(
         name=f"audits__{keys.identifier(entry.id)}",
         specs=[dg.AssetSpec(key, deps=[keys.dataset_key(entry.id)], group_name="audits", description=about)],
-        check_specs=[keys.CheckSpec(name, asset=key, description=f"Finds: {text}.") for name, text in CHECKS.items()],
+        check_specs=[keys.CheckSpec(name, asset=key, description=f"Finds: {it.finds}.") for name, it in CHECKS.items()],
         config_schema={"decode": dg.Field(bool, False, description="Also decode each clip, to find truncated files.")},
     )
     def audit(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
@@ -61,6 +62,7 @@ def audit_asset(entry: Entry, settings: Settings) -> dg.AssetsDefinition:
                 dg.AssetCheckResult(
                     check_name=name,
                     passed=not found.count,
+                    description=f"Not checked: {result.not_checked[name]}." if name in result.not_checked else None,
                     severity=dg.AssetCheckSeverity.WARN,
                     metadata={"count": found.count, "examples": table([{"example": text} for text in found.examples])},
                 )

@@ -1,6 +1,7 @@
 """One table of all datasets and partitions: what `catalog status` shows and the `catalog` asset writes."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,11 +9,12 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.audit.summary import current_audit
+from pipeline.audit.summary import stored_audit
 from pipeline.catalog.dataset import Dataset, published_ids
 from pipeline.catalog.files import replacing
 from pipeline.catalog.fingerprint import is_current, stems_of
 from pipeline.catalog.footer import Footer
+from pipeline.catalog.reading import open_version
 from pipeline.readers.strategies import find_sources
 from pipeline.schema.registry import Entry, scan, schemas_folder
 from pipeline.storage.archives.roots import NotUnpackedError, Roots, find_data
@@ -74,7 +76,9 @@ def _lines(settings: Settings, dataset_id: str, entry: Entry | None, commit: str
     # Data that was ingested with --root is still where the footer says.
     data = data or Path(next(iter(footers.values())).source)
     current = _current_stems(entry, data, dataset, footers) if entry and not error and data.exists() else None
-    audit = current_audit(dataset, footers)
+    audit = None
+    with suppress(CatalogError), open_version(dataset) as opened:
+        audit = stored_audit(dataset, opened.version)
     lines = [
         Line(
             dataset_id,

@@ -1,7 +1,45 @@
-"""Opens a file by its address, which is the path that a published table holds."""
+"""Opens and stamps a file by its address, which is the path that a published table holds."""
 
-from typing import BinaryIO
+import os
+import stat
+from typing import BinaryIO, NamedTuple
+
+from pipeline.support.stamps import stamp_of
+
+
+class UnreadableFileError(Exception):
+    """Its text says why, in a few words."""
+
+
+class FileState(NamedTuple):
+    bytes: int
+    stamp: int
+    """Another number after any change to the file."""
 
 
 def open_address(address: str) -> BinaryIO:
     return open(address, "rb")
+
+
+def state_of(address: str, readable: tuple[str, ...]) -> FileState:
+    """Take it before reading. `readable` holds the folders that a link may lead into."""
+    try:
+        status = os.lstat(address)
+        if stat.S_ISLNK(status.st_mode):
+            _check_link(address, readable)
+            status = os.stat(address)
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise UnreadableFileError("missing") from error
+    except (OSError, ValueError) as error:
+        raise UnreadableFileError(str(error)) from error
+    if not stat.S_ISREG(status.st_mode):
+        raise UnreadableFileError("not a file")
+    # The inode tells apart two files of one size and time, of which one took the other's place.
+    return FileState(status.st_size, hash((*stamp_of(status), status.st_ino)))
+
+
+def _check_link(path: str, readable: tuple[str, ...]) -> None:
+    """A linked folder of audio belongs to the dataset. A single link to somewhere else does not."""
+    own_folder = os.path.realpath(os.path.dirname(path)) + "/"
+    if not os.path.realpath(path).startswith((*readable, own_folder)):
+        raise UnreadableFileError("a link leads outside the dataset")

@@ -1,39 +1,11 @@
-import io
 import random
-from pathlib import Path
 
-import av
 import pandas as pd
 import pytest
 
 import pipeline
+from tests.audit.support import add_clips, clips_of, encoded, found, noise
 from tests.support import REPO, SHARED, columns, needs_shared, speech, tone, write
-
-
-def encoded(form, codec, seconds=2.0, **options):
-    with (
-        av.open(io.BytesIO(tone(seconds, 48000))) as source,
-        av.open(content := io.BytesIO(), "w", form, options) as target,
-    ):
-        stream = target.add_stream(codec, 48000, layout="mono")
-        for frame in [*source.decode(audio=0), None]:
-            target.mux(stream.encode(frame))
-    return content.getvalue()
-
-
-def add_clips(project, clips):
-    index = "file,text\n" + "".join(f"{name},Some words of {name}\n" for name in clips)
-    project.add({"m.csv": index} | clips, columns=speech()).ingest()
-
-
-def clips_of(project, name="set"):
-    table = pd.read_parquet(project.out / name / "_audit/clips.parquet")
-    return table.set_index(table["path"].map(lambda path: Path(path).name))
-
-
-def found(project, *options):
-    return {check: it["count"] for check, it in project.json("audit", *options)[0]["findings"].items() if it["count"]}
-
 
 FORMATS = {
     "a.wav": ("wav", "pcm_s24le"),
@@ -53,18 +25,18 @@ def test_every_format_is_measured(project, options):
     unsized = tone(2, 48000)[:4] + b"\xff" * 4 + tone(2, 48000)[8:40] + b"\xff" * 4 + tone(2, 48000)[44:]
     streamed = {"browser.webm": encoded("webm", "libopus", live="1"), "piped.wav": unsized}
     add_clips(project, {name: encoded(*how) for name, how in FORMATS.items()} | streamed)
-    assert found(project, *options) == {}
+    assert found(project, *options) == {"duplicate_audio": 1}  # The two 16-bit WAVs.
     clips = clips_of(project)
     assert clips["seconds"].to_dict() == pytest.approx(dict.fromkeys(clips.index, 2), abs=0.06)
     assert set(zip(clips["sample_rate"], clips["channels"], strict=True)) == {(48000, 1)}
 
 
 def test_bad_audio_is_found_and_truncation_by_decoding(project):
-    noise = random.Random(0).randbytes(30_000)
+    static = random.Random(0).randbytes(30_000)
     bad = {
         "empty.mp3": b"",
-        "noise.mp3": noise,
-        "sync.mp3": b"\xff\xfb\x90" + noise,
+        "noise.mp3": static,
+        "sync.mp3": b"\xff\xfb\x90" + static,
         "page.wav": b"<html>",
         "header.wav": tone()[:44],
     }
@@ -94,7 +66,7 @@ def test_each_planted_fault_is_found_and_a_superset_is_no_leak(project):
         f"{name}.tsv": "\n".join(["file\ttext\tspeaker", *rows])
         for name, rows in (("train", train), ("test", test), ("validated", train[1:2] + test))
     }
-    files |= {f"{n}.wav": tone() for n in range(5)} | {"stereo.wav": tone(channels=2), "slow.wav": tone(rate=8000)}
+    files |= {f"{n}.wav": noise(n) for n in range(5)} | {"stereo.wav": tone(channels=2), "slow.wav": tone(rate=8000)}
     project.add(
         files, root_strategy="multi_split", splits=["train", "test", "validated"], columns=speech() | columns("speaker")
     ).ingest()
@@ -102,7 +74,8 @@ def test_each_planted_fault_is_found_and_a_superset_is_no_leak(project):
     assert found(project) == {"odd_format": 2} | dict.fromkeys(once, 1)
     (audit,) = project.json("audit", "set")
     assert (audit["clips"], audit["seconds"], audit["partitions"]["validated"]["contains"]) == (7, 7, ["test"])
-    assert "1-2 s" in project.run("audit").stdout and len(pd.read_parquet(project.out / "set")) == 12
+    assert "1-2 s" in project.run("audit").stdout
+    assert len(pd.read_parquet(project.out / "set")) == 12
     assert [round(line["hours"] * 3600) for line in project.json("status")] == [2, 6, 3]
 
 
@@ -124,7 +97,8 @@ def test_many_clips_go_to_workers_and_only_changed_ones_are_read_again(project, 
 
 def test_a_dataset_with_no_audio_is_skipped_unless_named(project):
     project.add({"m.csv": "text\nx\n"}).ingest()
-    assert project.json("audit") == [] and "file_path" in project.run("audit", "set", status=1).stderr
+    assert project.json("audit") == []
+    assert "file_path" in project.run("audit", "set", status=1).stderr
 
 
 def test_the_example_clips_play(project):
@@ -142,4 +116,6 @@ def test_real_common_voice(project):
     (audit,) = project.json("audit", "--decode")
     assert (audit["clips"], round(audit["seconds"]), audit["bad_audio"]) == (272, 1172, 0)
     listed = pd.read_csv(corpus / "tw/clip_durations.tsv", sep="\t", index_col=0).iloc[:, 0] / 1000
-    assert clips_of(project, "cv22-tw")["seconds"].to_dict() == pytest.approx(listed.to_dict(), abs=0.01)
+    assert clips_of(project, "cv22-tw")["seconds"].to_dict() == pytest.approx(
+        listed.to_dict(), abs=0.06
+    )  # The list counts padding.

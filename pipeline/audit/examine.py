@@ -1,0 +1,92 @@
+"""The work that is done on each clip's file. Worker processes import this, so it imports little."""
+
+import io
+from collections.abc import Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+from pipeline.audio.measure import measure
+from pipeline.audit.digests import audio_digest, file_digest
+from pipeline.storage.addresses import UnreadableFileError, open_address, state_of
+
+SMALL_FILE_BYTES = 1 << 18
+"""Up to this size, reading a file whole costs little more than opening it."""
+_CLIPS_A_MESSAGE = 256
+
+
+class Clip(NamedTuple):
+    bytes: int | None = None
+    stamp: int | None = None
+    """Null where the file could not be read, so that it is tried again."""
+    digest: int | None = None
+    """Equal digests mean equal bytes. For a large file that was not read whole, it is of the path and the stamp."""
+    audio_digest: int | None = None
+    decoded: bool = False
+    samples: int | None = None
+    sample_rate: int | None = None
+    channels: int | None = None
+    is_plain: bool = False
+    error: str | None = None
+    is_silent: bool | None = None
+    is_finite: bool | None = None
+
+
+def examine_each(paths: list[str], readable: tuple[str, ...], decode: bool) -> Iterator[list[tuple[Any, ...]]]:
+    for start in range(0, len(paths), _CLIPS_A_MESSAGE):
+        yield [tuple(_examine(path, readable, decode)) for path in paths[start : start + _CLIPS_A_MESSAGE]]
+
+
+def identify_each(
+    paths: list[str], readable: tuple[str, ...], sizes: set[int]
+) -> Iterator[list[tuple[int | None, int | None]]]:
+    """The stamp and the digest of each file that has one of `sizes`."""
+    for start in range(0, len(paths), _CLIPS_A_MESSAGE):
+        yield [_identify(path, readable, sizes) for path in paths[start : start + _CLIPS_A_MESSAGE]]
+
+
+def _identify(path: str, readable: tuple[str, ...], sizes: set[int]) -> tuple[int | None, int | None]:
+    try:
+        size, stamp = state_of(path, readable)
+        if size not in sizes:
+            return None, None
+        with open_address(path) as file:
+            return stamp, file_digest(file)
+    except (UnreadableFileError, OSError):
+        return None, None
+
+
+def _examine(path: str, readable: tuple[str, ...], decode: bool) -> Clip:
+    try:
+        size, stamp = state_of(path, readable)
+        if not size:
+            return Clip(size, error="empty file")
+        with open_address(path) as file:
+            content = io.BytesIO(file.read()) if size <= SMALL_FILE_BYTES else file
+            return _measure(content, path, size, stamp, decode)
+    except UnreadableFileError as error:
+        return Clip(error=str(error))
+    except OSError as error:
+        return Clip(error=error.strerror or str(error))
+
+
+def _measure(file: BinaryIO, path: str, size: int, stamp: int, decode: bool) -> Clip:
+    sound = measure(file, decode)
+    if size <= SMALL_FILE_BYTES or decode or not sound.is_plain:
+        digest = file_digest(file)
+    else:
+        digest = file_digest(io.BytesIO(f"{path}\0{stamp}".encode()))
+    if not sound.sample_rate:
+        return Clip(size, stamp, digest, decoded=decode, error=sound.error)
+    return Clip(
+        size,
+        stamp,
+        digest,
+        audio_digest(file, size, sound.sample_rate),
+        decode,
+        sound.samples,
+        sound.sample_rate,
+        sound.channels,
+        sound.is_plain,
+        None,
+        sound.is_silent,
+        sound.is_finite,
+    )

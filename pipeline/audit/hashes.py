@@ -1,0 +1,61 @@
+"""Millions of paths and texts are held as 64-bit hashes, and found again by sorting."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import numpy.typing as npt
+from xxhash import xxh3_64_intdigest
+
+Hashes = npt.NDArray[np.uint64]
+Positions = npt.NDArray[np.int32]
+Flags = npt.NDArray[np.bool_]
+
+NO_VALUE = 0
+"""The hash of a null or empty text."""
+NOWHERE = -1
+_HASHES_AT_ONCE = 1 << 18
+
+
+def hashes_of(texts: Iterable[str | None]) -> Hashes:
+    return np.array([xxh3_64_intdigest(text.encode()) if text else NO_VALUE for text in texts], np.uint64)
+
+
+class HashIndex:
+    def __init__(self, hashes: Hashes) -> None:
+        self._order = np.argsort(hashes, kind="stable").astype(np.int32)
+        self._sorted = hashes[self._order]
+
+    def find(self, wanted: Hashes) -> Positions:
+        """The first position of each hash, or `NOWHERE`."""
+        positions = np.full(len(wanted), NOWHERE, np.int32)
+        if not len(self._sorted):
+            return positions
+        for start in range(0, len(wanted), _HASHES_AT_ONCE):
+            some = wanted[start : start + _HASHES_AT_ONCE]
+            places = np.searchsorted(self._sorted, some).clip(max=len(self._sorted) - 1)
+            is_found = (self._sorted[places] == some) & (some != NO_VALUE)
+            positions[start : start + len(some)] = np.where(is_found, self._order[places], NOWHERE)
+        return positions
+
+
+def first_equal(hashes: Hashes) -> Positions:
+    """For each hash, where it first occurs; `NOWHERE` for `NO_VALUE`."""
+    return HashIndex(hashes).find(hashes)
+
+
+def is_first(hashes: Hashes) -> Flags:
+    flags: Flags = first_equal(hashes) == np.arange(len(hashes), dtype=np.int32)
+    return flags
+
+
+def mixed(*columns: npt.NDArray[np.integer]) -> Hashes:
+    """One hash for each row of several columns. The steps are SplitMix64's, which spread each bit over all."""
+    hashes = np.ones(len(columns[0]), np.uint64)
+    for column in columns:
+        hashes ^= column.astype(np.uint64, copy=False)
+        hashes += np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            hashes ^= hashes >> shift
+            hashes *= np.uint64(factor)
+        hashes ^= hashes >> 31
+    return hashes

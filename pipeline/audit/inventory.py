@@ -1,0 +1,115 @@
+"""The distinct clips of a version: which rows name each, and what was measured of it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.audit.clips import Measurements
+from pipeline.audit.hashes import NO_VALUE, NOWHERE, Flags, Hashes, Positions, first_equal, hashes_of
+from pipeline.audit.summary import clips_path
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.reading import OpenVersion
+
+_CLIPS_AT_ONCE = 100_000
+_FACTS = {
+    "seconds": pa.float64(),
+    "sample_rate": pa.uint32(),
+    "channels": pa.uint16(),
+    "error": pa.dictionary(pa.int32(), pa.string()),
+    "is_silent": pa.bool_(),
+    "is_finite": pa.bool_(),
+}
+
+
+class Batch(NamedTuple):
+    partition: str
+    span: slice
+    """Its place among all the version's rows, which are numbered through the partitions in order."""
+    utterances: pa.Table
+
+
+def batches_of(opened: OpenVersion) -> Iterator[Batch]:
+    first = 0
+    for partition in opened.partitions:
+        for rows in partition.rows(only_roles=True):
+            yield Batch(partition.name, slice(first, first + len(rows.utterances)), rows.utterances)
+            first += len(rows.utterances)
+
+
+def spans_of(opened: OpenVersion) -> dict[str, slice]:
+    spans, first = {}, 0
+    for part in opened.partitions:
+        spans[part.name] = slice(first, first + part.partition.counts.rows)
+        first += part.partition.counts.rows
+    return spans
+
+
+@dataclass(frozen=True)
+class Inventory:
+    clip_of_row: Positions
+    """Clips are numbered as they first appear. A row that names none has `NOWHERE`."""
+    first_row_of_clip: Positions
+    original_of_clip: Positions
+    """The first clip with the same audio, which is mostly the clip itself."""
+    clips: pa.Table
+
+    def audio_of(self, rows: slice) -> Hashes:
+        """A number for each row, which is the same for the same audio under any name."""
+        clips = self.clip_of_row[rows]
+        audio = np.full(len(clips), NO_VALUE, np.uint64)
+        audio[clips != NOWHERE] = self.original_of_clip[clips[clips != NOWHERE]] + 1
+        return audio
+
+
+def take_inventory(dataset: Dataset, opened: OpenVersion, decode: bool, progress: Callable[[str], None]) -> Inventory:
+    """Measures each clip and stores the table of them. The caller holds the audit's lock."""
+    clip_of_row, is_new_clip = _number_clips(opened)
+    _measure_and_store(dataset, opened, is_new_clip, decode, progress)
+    pa.default_memory_pool().release_unused()
+    with pq.ParquetFile(clips_path(dataset), pre_buffer=False, read_dictionary=["error"]) as file:
+        originals = first_equal(_column(file, "audio_digest", pa.uint64()).fill_null(NO_VALUE).to_numpy())
+        clips = pa.table({name: _column(file, name, kind) for name, kind in _FACTS.items()})
+    unreadable = np.flatnonzero(originals == NOWHERE)
+    originals[unreadable] = unreadable
+    return Inventory(clip_of_row, np.flatnonzero(is_new_clip).astype(np.int32), originals, clips)
+
+
+def _column(file: pq.ParquetFile, name: str, kind: pa.DataType) -> pa.Array:
+    return file.read([name], use_threads=False)[name].cast(kind).combine_chunks()
+
+
+def _number_clips(opened: OpenVersion) -> tuple[Positions, Flags]:
+    paths = np.empty(opened.version.counts.rows, np.uint64)
+    for batch in batches_of(opened):
+        paths[batch.span] = hashes_of(batch.utterances["path"].to_pylist())
+    first_rows = first_equal(paths)
+    is_new_clip = first_rows == np.arange(len(paths), dtype=np.int32)
+    numbers = np.cumsum(is_new_clip, dtype=np.int32) - 1
+    return np.where(first_rows == NOWHERE, NOWHERE, numbers[first_rows]), is_new_clip
+
+
+def _measure_and_store(
+    dataset: Dataset, opened: OpenVersion, is_new_clip: Flags, decode: bool, progress: Callable[[str], None]
+) -> None:
+    measurements, done = Measurements(dataset, opened.version, decode), 0
+    with measurements.storing() as writer:
+        for paths in _new_paths(opened, is_new_clip):
+            progress(f"{done:,} of {np.count_nonzero(is_new_clip):,} clips")
+            writer.write_table(measurements.of(paths))
+            done += len(paths)
+
+
+def _new_paths(opened: OpenVersion, is_new_clip: Flags) -> Iterator[pa.Array]:
+    """In large portions, since each starts the workers anew."""
+    waiting: list[pa.Array] = []
+    for batch in batches_of(opened):
+        waiting += batch.utterances["path"].filter(is_new_clip[batch.span]).chunks
+        if sum(map(len, waiting)) >= _CLIPS_AT_ONCE:
+            yield pa.concat_arrays(waiting)
+            waiting = []
+    if waiting:
+        yield pa.concat_arrays(waiting)

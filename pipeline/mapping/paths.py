@@ -3,7 +3,6 @@
 Rows that share their folders are looked up together, so the work on folders is done once for a group.
 """
 
-import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,167 +11,187 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.mapping.search import NOT_FOUND, Search
-from pipeline.readers.base import Ints, Source, text_array
+from pipeline.mapping.claims import FALLBACK, Likeness, rank_of
+from pipeline.mapping.matches import Matches, ambiguity
+from pipeline.mapping.search import AMBIGUOUS, Search
+from pipeline.readers.base import Ints, Source
 from pipeline.schema import Column
-from pipeline.storage.names import Hashes, hashes_of
-from pipeline.storage.path_columns import slashed, split_paths
-from pipeline.support.filenames import fold, is_text
+from pipeline.storage.names import hashes_of
+from pipeline.storage.path_columns import folders_of, is_absolute, slashed
+from pipeline.storage.spellings import folder_within, folders_like, is_on_this_machine, other_spellings
+from pipeline.storage.tree import Tree
 from pipeline.support.problems import Fault, Kind
-from pipeline.support.text import listed
+from pipeline.support.text import listed, quoted
 
 _OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "the path leaves the dataset's folder")
+_EMPTY = Fault(Kind.UNRESOLVED_PATH, "the cell is empty")
 Bases = tuple[str, ...]
-
-
-class _Lookup:
-    """The file names in one batch, and what has been found for them so far."""
-
-    def __init__(self, names: pa.Array) -> None:
-        self.names = names
-        self.faults: dict[int, Fault] = {}
-        self._others: list[tuple[Ints, pa.Array]] = []
-        self._around: dict[tuple[str, str], int] = {}
-        self._which = np.full(len(names), -1)
-        self._hashes: dict[str, Hashes] = {}
-
-    def hashes(self, suffix: str) -> Hashes:
-        if suffix not in self._hashes:
-            names = pc.binary_join_element_wise(self.names, suffix, "") if suffix else self.names
-            self._hashes[suffix] = hashes_of(names.to_pylist())
-        return self._hashes[suffix]
-
-    def place(self, rows: Ints, prefix: str, suffix: str = "") -> None:
-        self._which[rows] = self._around.setdefault((prefix, suffix), len(self._around))
-
-    def replace(self, rows: Ints, paths: pa.Array) -> None:
-        """For files whose name is not the one that was written."""
-        self._others.append((rows, paths))
-
-    def paths(self) -> pa.Array:
-        which = pa.array(self._which, mask=self._which < 0)
-        prefixes, suffixes = (text_array([pair[side] for pair in self._around]).take(which) for side in (0, 1))
-        paths = pc.binary_join_element_wise(prefixes, self.names, suffixes, "")
-        if not self._others:
-            return paths
-        rows, others = zip(*self._others, strict=True)
-        chosen, replaced = np.arange(len(paths)), np.concatenate(rows)
-        chosen[replaced] = np.arange(len(paths), len(paths) + len(replaced))
-        return pa.concat_arrays([paths, *others]).take(chosen)
+Searches = dict[str, tuple[Search, Tree]]
+"""A column's searches by the folder that they start from, each with the view of the tree that stamped its files."""
 
 
 class Resolver:
-    def __init__(self, source: Source, column: Column) -> None:
+    """Finds each value's best file. Whether another value has a better claim to it is judged afterwards."""
+
+    def __init__(self, source: Source, column: Column, is_audio: bool, searches: Searches) -> None:
         schema = source.schema
         self.tree, self.anchors, self.strict, self.column = source.tree, source.anchors, schema.strict, column
-        is_json_audio = schema.format == "json" and column.dtype == "file_path"
-        extension = column.file_extension or (schema.audio_extension if is_json_audio else None)
-        self.suffixes = ["", extension] if extension else [""]
-        self._searches: dict[Bases, Search] = {}
+        self.extension = column.file_extension
+        if not self.extension and schema.format == "json" and column.dtype == "file_path":
+            self.extension = schema.audio_extension
+        self.suffixes = ["", self.extension] if self.extension else [""]
+        self.is_direct = column.path_match_strategy == "direct"
+        self._wants_audio: bool | None = None
+        if is_audio or column.dtype == "file_content":
+            self._wants_audio = is_audio
+        self._searches = searches
 
-    def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array]) -> tuple[pa.Array, dict[int, Fault]]:
-        """Absolute paths, and the faults by row. Each base is one folder, or one for each row."""
-        values = slashed(values.fill_null(""))
-        heads, names = split_paths(values)
-        lookup = _Lookup(names)
-        searched: dict[Bases, list[Ints]] = defaultdict(list)
-        filled = np.flatnonzero(pc.binary_length(values).to_numpy())
-        for (head, *folders), rows in _groups([heads, *(slashed(base) for base in bases)], filled):
-            searched[tuple(folders)].append(self._direct(lookup, rows, head, tuple(folders)))
-        for key, parts in searched.items() if self.column.path_match_strategy != "direct" else ():
-            self._search(lookup, np.concatenate(parts), values, key)
-        return lookup.paths(), lookup.faults
+    def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array]) -> Matches:
+        """Each base is one folder, or one for each row."""
+        matches = Matches(self.tree.prefix, values)
+        is_filled = pc.binary_length(matches.values).to_numpy() > 0
+        if not self.column.optional:
+            matches.fail(np.flatnonzero(~is_filled), _EMPTY)
+        # Rows are gathered by the folder to search, so that one that many groups share is searched once.
+        searched: dict[tuple[str, bool], list[Ints]] = defaultdict(list)
+        for (head, *folders), rows in _groups([matches.heads, *map(slashed, bases)], np.flatnonzero(is_filled)):
+            rows = self._look_up(matches, rows, head, tuple(folders))
+            if len(rows):
+                by_name = self.column.path_match_strategy == "exact" or is_absolute(head)
+                for start in self._search_starts(tuple(folders)):
+                    searched[start, by_name].append(rows)
+        for (start, by_name), parts in searched.items():
+            self._search(matches, np.concatenate(parts), start, by_name)
+        return matches
 
-    def _direct(self, lookup: _Lookup, rows: Ints, head: str, bases: Bases) -> Ints:
-        """Looks for rows whose values start with the folders in `head`. Returns those that a search might find."""
-        starts = [""] if head.startswith("/") else [*self._under_anchors(bases), *self.anchors, ""]
-        places = list(dict.fromkeys(place for start in starts if (place := self._within(start + head)) is not None))
+    def _look_up(self, matches: Matches, rows: Ints, head: str, bases: Bases) -> Ints:
+        """Looks for rows whose values start with the folders in `head`. Returns those that a search should seek."""
+        places = self._places(self.anchors, bases, head)
+        # A split's own folder comes before the root, whose files may be another split's.
+        nearest_first = self._places(sorted(self.anchors, key=len, reverse=True), bases, head)
+        rows = self._as_written(matches, rows, nearest_first)
+        if len(rows) and not self.strict and (self.is_direct or head):  # A search ignores a bare name's case itself.
+            rows = self._in_another_case(matches, rows, nearest_first, head)
+        if not len(rows):
+            return rows
+
+        if self._leaves_root(head, bases):
+            matches.fail(rows, _OUTSIDE)
+            if self.strict or not head.startswith("/"):
+                return rows[:0]
+            return rows[~is_on_this_machine(head, matches.names.take(rows).to_pylist(), self.suffixes)]
+        if not self.is_direct:
+            below = listed([start or "./" for start in self._search_starts(bases)], 5)
+            message = f"the {self.column.path_match_strategy} search below {below} found no file"
+            matches.fail(rows, Fault(Kind.UNRESOLVED_PATH, message))
+            return rows
+        self._report_missing(matches, rows, places)
+        return rows if is_absolute(head) and not head.startswith("/") and not self.strict else rows[:0]
+
+    def _places(self, anchors: Sequence[str], bases: Bases, head: str) -> list[str]:
+        """The folders that may hold a value's file, in the order to try."""
+        if head.startswith("/"):
+            return self._inside([head])
+        return self._inside([start + head for start in [*_under(anchors, bases), *anchors, ""]])
+
+    def _search_starts(self, bases: Bases) -> list[str]:
+        return self._inside(_under(self.anchors, bases) or self.anchors[:1])
+
+    def _inside(self, folders: Sequence[str]) -> list[str]:
+        places = (folder_within(self.tree, folder) for folder in folders)
+        return list(dict.fromkeys(place for place in places if place is not None))
+
+    def _leaves_root(self, head: str, bases: Bases) -> bool:
+        starts = [*_under(self.anchors[:1], bases[:1]), self.anchors[0]]
+        return any(folder_within(self.tree, posixpath.join(start, head)) is None for start in starts)
+
+    def _as_written(self, matches: Matches, rows: Ints, places: list[str]) -> Ints:
+        """Returns the rows that are in none of the places."""
         for suffix in self.suffixes:
+            is_fallback = False
             for place in places:
-                found = self.tree.folder(place).files.holds(lookup.hashes(suffix)[rows])
-                lookup.place(rows[found], self.tree.prefix + place, suffix)
-                if not len(rows := rows[~found]):
+                folder = self.tree.folder(place)
+                found = folder.files.holds(matches.name_hashes(suffix)[rows])
+                matches.place(rows[found], place, suffix)
+                if is_fallback:
+                    matches.claims["rank"][rows[found]] = FALLBACK
+                rows = rows[~found]
+                if not len(rows):
                     return rows
-        is_direct = self.column.path_match_strategy == "direct"
-        if not self.strict and (is_direct or head):  # The searches ignore a bare name's case themselves.
-            rows = self._loosely(lookup, rows, places)
-        if None in (self._within(starts[0] + head), self._within(posixpath.join(self.anchors[0], head))):
-            lookup.faults.update(dict.fromkeys(rows.tolist(), _OUTSIDE))
-            return rows[:0]
-        if is_direct:
-            tried = listed([place or "./" for place in places], 5)
-            if extension := self.suffixes[-1]:
-                tried += f", also with {extension}"
-            lookup.faults.update(dict.fromkeys(rows.tolist(), Fault(Kind.UNRESOLVED_PATH, f"not in {tried}")))
-            if self.column.dtype == "file_path":
-                lookup.place(rows, self.tree.prefix + places[0])
+                is_fallback = is_fallback or not folder.error
         return rows
 
-    def _under_anchors(self, bases: Bases) -> list[str]:
-        return [f"./{anchor}{base}/" for anchor in self.anchors for base in bases]
-
-    def _within(self, folder: str) -> str | None:
-        """The folder's plain path below the root, or None if it is not there."""
-        folder = folder.replace("\0", "\ufffd")  # No file has one, and the system refuses to look.
-        if folder.startswith("/"):
-            folder = os.path.join(posixpath.normpath(folder), "")
-            if not folder.startswith(self.tree.prefix):
-                folder = os.path.join(os.path.realpath(folder), "")  # The root may go by another name.
-            return folder[len(self.tree.prefix) :] if folder.startswith(self.tree.prefix) else None
-        folder = posixpath.normpath(folder) + "/"
-        return None if folder.startswith("../") else folder.removeprefix("./")
-
-    def _loosely(self, lookup: _Lookup, rows: Ints, places: list[str]) -> Ints:
-        """Takes a unique match that differs in case, Unicode form or spaces around slashes. Returns the rest."""
-        names = pc.utf8_ltrim_whitespace(lookup.names.take(rows)).to_pylist()
-        is_open = np.ones(len(rows), bool)
+    def _in_another_case(self, matches: Matches, rows: Ints, places: list[str], head: str) -> Ints:
+        """Takes a match that differs in case, Unicode form or spaces around slashes. Returns the other rows."""
         for suffix in self.suffixes:
-            keys = fold(f"{suffix}/".join([*names, ""])).split("/")[:-1]
-            hashes = hashes_of(keys)
+            likeness = Likeness.OTHER_CASE_WITH_EXTENSION if suffix else Likeness.OTHER_CASE
+            rank = rank_of(likeness, len(folders_of(head)))
+            has_passed_a_folder = False
             for place in places:
-                matches: dict[int, list[str]] = defaultdict(list)
-                for path in self._folders_like(place):
-                    files = self.tree.folder(path).files
-                    for at in np.flatnonzero(files.folded.holds(hashes) & is_open).tolist():
-                        matches[at] += [path + name for name in files.alike(keys[at]) if is_text(path + name)]
-                unique = {at: self.tree.prefix + paths[0] for at, paths in matches.items() if len(paths) == 1}
-                if unique:
-                    lookup.replace(rows[list(unique)], text_array(unique.values()))
-                for at, paths in matches.items():
-                    is_open[at] = not paths
+                if not (folders := folders_like(self.tree, place, self.strict)):
+                    continue
+                names = pc.utf8_ltrim_whitespace(matches.names.take(rows)).to_pylist()
+                if suffix:
+                    names = [name + suffix for name in names]
+                spellings: dict[int, list[str]] = defaultdict(list)
+                for folder in folders:
+                    for at, files in other_spellings(self.tree.folder(folder).files, names).items():
+                        spellings[at] += [folder + file for file in files]
+                unique = [at for at, paths in spellings.items() if len(paths) == 1]
+                taken = rows[unique]
+                matches.offer(taken, [self.tree.prefix + spellings[at][0] for at in unique], rank)
+                matches.claims["value"][taken] = hashes_of([place + names[at] for at in unique])
+                matches.claims["flaws"][taken] = has_passed_a_folder
+                for at, paths in spellings.items():
                     if len(paths) > 1:
-                        lookup.faults[int(rows[at])] = Fault(Kind.AMBIGUOUS_PATH, f"matches {listed(sorted(paths), 3)}")
-        return rows[is_open]
+                        matches.faults[int(rows[at])] = ambiguity(paths)
+                rows = np.delete(rows, list(spellings))
+                if not len(rows):
+                    return rows
+                has_passed_a_folder = True
+        return rows
 
-    def _folders_like(self, place: str) -> list[str]:
-        if self.strict or not self.tree.folder(place).error:
-            return [place]
-        paths = [""]
-        for part in place.split("/")[:-1]:
-            paths = [
-                f"{path}{name}/" for path in paths for name in self.tree.folder(path).folders.alike(fold(part.strip()))
-            ]
-        return paths
+    def _report_missing(self, matches: Matches, rows: Ints, places: list[str]) -> None:
+        existing = [place for place in places if not self.tree.folder(place).error]
+        likeliest = next((place for place in existing if place), places[0])
+        tried = listed([place or "./" for place in places], 5)
+        if self.extension:
+            tried += f", with or without {self.extension}"
+        for row, name in zip(rows.tolist(), matches.names.take(rows).to_pylist(), strict=True):
+            if self.extension and not name.lower().endswith(self.extension.lower()):
+                name += self.extension
+            matches.faults[row] = Fault(Kind.UNRESOLVED_PATH, f"expected {quoted(likeliest + name)}; not in {tried}")
+        if self.column.dtype == "file_path":
+            matches.place(rows, places[0], "")
 
-    def _search(self, lookup: _Lookup, rows: Ints, values: pa.Array, bases: Bases) -> None:
-        if not len(rows):
+    def _search(self, matches: Matches, rows: Ints, start: str, by_name: bool) -> None:
+        folders = folders_like(self.tree, start, self.strict)
+        if not folders:
             return
-        folders = [
-            place
-            for start in self._under_anchors(bases) or self.anchors[:1]
-            if (place := self._within(start)) is not None
-        ]
-        if bases not in self._searches:
-            existing = [path for place in folders for path in self._folders_like(place)]
-            self._searches[bases] = Search(self.tree, existing, self.column.file_extension, self.strict)
-        search, wanted = self._searches[bases], values.take(rows).to_pylist()
-        strategy = self.column.path_match_strategy
-        found = search.exact(wanted, self.suffixes) if strategy == "exact" else search.contains(wanted)
-        below = listed([folder or "./" for folder in folders], 5)
-        missing = Fault(Kind.UNRESOLVED_PATH, f"the {strategy} search below {below} found no file")
-        lookup.faults |= dict.fromkeys(rows[found.files == NOT_FOUND].tolist(), missing)
-        lookup.faults |= {int(rows[at]): fault for at, fault in found.faults.items()}
-        lookup.replace(rows[found.files >= 0], search.paths.take(found.files[found.files >= 0]).cast(pa.string()))
+        if start not in self._searches:
+            view = self.tree.fork()
+            search = Search(view, folders, self.column.file_extension, self.strict, self._wants_audio)
+            self._searches[start] = search, view
+        search, view = self._searches[start]
+        values = matches.values.take(rows).to_pylist()
+        found = search.exact(values, self.extension, self.anchors) if by_name else search.contains(values)
+        self.tree.stamps.update(view.stamps.copy())  # Another source's thread may be adding to them.
+
+        for at in np.flatnonzero(found.files == AMBIGUOUS).tolist():
+            choices = search.paths.take(found.choices[at]).to_pylist()
+            matches.offer_several(int(rows[at]), choices, int(found.ranks[at]))
+        hits = np.flatnonzero(found.files >= 0)
+        hits = hits[matches.offer(rows[hits], search.paths.take(found.files[hits]).to_pylist(), found.ranks[hits])]
+        taken, claims = rows[hits], matches.claims
+        claims["value"][taken] = hashes_of(values)[hits] ^ hash(start)
+        claims["flaws"][taken] = found.is_respelled[hits] | (folders != [start])
+        if not by_name:
+            claims["after"][taken] = found.letters_after[hits]
+            claims["length"][taken] = pc.utf8_length(matches.values.take(taken)).to_numpy()
+
+
+def _under(anchors: Sequence[str], bases: Bases) -> list[str]:
+    return [f"./{anchor}{base}/" for anchor in anchors for base in bases]
 
 
 def _groups(keys: Sequence[str | pa.Array], rows: Ints) -> Iterator[tuple[Sequence[str], Ints]]:

@@ -1,14 +1,17 @@
 """Settles the table's columns before any row is mapped, so that all partitions have one Arrow schema."""
 
 import json
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.mapping.claims import Verdicts
 from pipeline.mapping.numbers import NUMBER_TYPES, TypeGuess
+from pipeline.mapping.paths import Searches
 from pipeline.mapping.roles import Roles, settle_roles
 from pipeline.readers.base import Source
 from pipeline.readers.delimited import UNNAMED
@@ -16,10 +19,23 @@ from pipeline.readers.globbed import Globbed
 from pipeline.readers.sidecars import TextSidecars
 from pipeline.schema import Column, FieldName, Schema
 from pipeline.support.errors import CatalogError
+from pipeline.support.stamps import Stamp
 from pipeline.support.text import listed
 
 _ARROW_TYPES = NUMBER_TYPES | {"category": pa.dictionary(pa.int32(), pa.string())}
 _PANDAS_TYPES = {"int": ("int64", "Int64"), "float": ("float64", "float64"), "category": ("categorical", "int32")}
+
+
+class SharedLookups:
+    """What a dataset's sources work out about its files once, when the first of them needs it."""
+
+    def __init__(self) -> None:
+        self.searches: dict[str, Searches] = {}
+        """By column."""
+        self.lock = threading.Lock()
+        self.verdicts: Verdicts | None = None
+        self.stamps: dict[str, Stamp] = {}
+        """Of all that the verdicts depend on."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +44,7 @@ class Plan:
     roles: Roles
     sources: Sequence[Source]
     """All of the dataset's, as a row's file may depend on the rows of another."""
+    shared: SharedLookups = field(default_factory=SharedLookups, compare=False)
 
     @property
     def dtypes(self) -> dict[str, str]:

@@ -1,12 +1,14 @@
 """Finds which of many texts hold which of many needles, in time that grows with their sum.
 
-Every window of each needle length gets a rolling 64-bit hash (Rabin-Karp), a cache-sized piece at a time.
-An Aho-Corasick automaton of 500,000 needles outgrows the cache, and its time then grows faster than its size.
+Every window of each needle length gets a rolling 64-bit hash (Rabin-Karp), a cache-sized piece at a time, and a window
+whose hash is a needle's is then compared with that needle. An Aho-Corasick automaton of 500,000 needles outgrows the
+cache, and its time then grows faster than its size.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -14,8 +16,24 @@ import numpy.typing as npt
 from pipeline.readers.base import Ints
 
 Words = npt.NDArray[np.uint64]
+Letters = npt.NDArray[np.uint32]
 _BASE = 0x9E3779B97F4A7C15
 _PIECE_TEXTS = 2_000
+
+
+class Occurrences(NamedTuple):
+    """For each time that a text holds a needle: which needle, which text, and how many letters of it follow."""
+
+    needles: Ints
+    texts: Ints
+    letters_after: Ints
+
+
+def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """Spells out ranges: starts [5, 9] and counts [2, 1] give the owners [0, 0, 1] and the members [5, 6, 9]."""
+    owners = np.repeat(np.arange(len(starts)), counts)
+    firsts = counts.cumsum() - counts
+    return owners, starts[owners] + np.arange(len(owners)) - firsts[owners]
 
 
 @lru_cache(maxsize=8)
@@ -27,45 +45,87 @@ class _Piece:
     """Texts end to end, each followed by a NUL."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        data = np.frombuffer("\0".join([*texts, ""]).encode(), np.uint8)
-        self.ends = np.flatnonzero(data == 0)
-        bits = len(data).bit_length()
-        self._sums = np.concatenate((np.zeros(1, np.uint64), (data * _powers(_BASE, bits)[: len(data)]).cumsum()))
-        self._unshift = _powers(pow(_BASE, -1, 2**64), bits)[: len(data)] * np.uint64(_BASE)
+        self.letters = np.frombuffer("\0".join([*texts, ""]).encode("utf-32-le"), np.uint32)
+        self.ends = np.flatnonzero(self.letters == 0)
+        self.lengths = np.diff(self.ends, prepend=-1) - 1
+        size = len(self.letters)
+        weighted = self.letters * _powers(_BASE, size.bit_length())[:size]
+        self._sums = np.concatenate((np.zeros(1, np.uint64), weighted.cumsum()))
+        self._unshift = _powers(pow(_BASE, -1, 2**64), size.bit_length())[:size] * np.uint64(_BASE)
 
-    def windows(self, length: int) -> Words:
+    def window_hashes(self, length: int) -> Words:
         hashes: Words = self._sums[length:] - self._sums[:-length]
         return hashes * self._unshift[: len(hashes)]
 
-    def whole_texts(self) -> tuple[Words, Ints]:
-        starts = np.concatenate(([0], self.ends[:-1] + 1))
-        return (self._sums[self.ends] - self._sums[starts]) * self._unshift[starts], self.ends - starts
+    def text_hashes(self) -> Words:
+        starts = self.ends - self.lengths
+        hashes: Words = self._sums[self.ends] - self._sums[starts]
+        hashes *= self._unshift[starts]
+        return hashes
 
 
 def _pieces(texts: Iterable[str]) -> Iterator[_Piece]:
     remaining = iter(texts)
-    return map(_Piece, iter(lambda: list(islice(remaining, _PIECE_TEXTS)), []))
+    while some := list(islice(remaining, _PIECE_TEXTS)):
+        yield _Piece(some)
 
 
-def find_needles(needles: Sequence[str], texts: Iterable[str]) -> tuple[Words, Words, Ints]:
-    """A key for each needle; and for each time that a text holds one, that key and the text's position."""
-    keys, lengths = map(np.concatenate, zip(*(piece.whole_texts() for piece in _pieces(needles)), strict=True))
-    shift = np.uint64(64 - len(keys).bit_length() - 4)
-    maybe = np.zeros(1 << 64 - int(shift), bool)  # Rules out most windows in one look-up.
-    maybe[keys >> shift] = True
-    wanted, sizes = np.sort(keys), np.unique(lengths).tolist()
-    found, positions, before = [keys[:0]], [lengths[:0]], 0
+class _Needles:
+    def __init__(self, needles: Sequence[str]) -> None:
+        parts = [(piece.text_hashes(), piece.lengths, piece.letters) for piece in _pieces(needles)]
+        hashes, self.lengths, self._letters = map(np.concatenate, zip(*parts, strict=True))
+        self._starts = (self.lengths + 1).cumsum() - self.lengths - 1
+        self._order = hashes.argsort()
+        self._hashes = hashes[self._order]
+        bits = len(hashes).bit_length() + 4
+        self._shift = np.uint64(64 - bits)
+        self._maybe = np.zeros(1 << bits, bool)  # Rules out most windows in one look-up.
+        self._maybe[hashes >> self._shift] = True
+
+    def find(self, piece: _Piece, length: int) -> tuple[Ints, Ints]:
+        """The needles of this length that the piece holds, and where each starts."""
+        hashes = piece.window_hashes(length)
+        places = np.flatnonzero(self._maybe.take((hashes >> self._shift).view(np.int64)))
+        places = places[hashes[places].argsort()]  # Sorted questions walk the table once.
+        firsts = self._hashes.searchsorted(hashes[places])
+        is_hit = self._hashes.take(firsts, mode="clip") == hashes[places]
+        places, firsts = places[is_hit], firsts[is_hit]
+        owners, members = spread(firsts, self._hashes.searchsorted(hashes[places], "right") - firsts)
+        needles, places = self._order[members], places[owners]
+        fits = self.lengths[needles] == length
+        needles, places = needles[fits], places[fits]
+
+        steps = np.arange(length)
+        found = piece.letters[places[:, None] + steps]
+        is_same = (found == self._letters[self._starts[needles, None] + steps]).all(axis=1)
+        stands_apart = _stands_apart(piece.letters[places - 1], found, piece.letters[places + length])
+        return needles[is_same & stands_apart], places[is_same & stands_apart]
+
+
+def _stands_apart(before: Letters, found: Letters, after: Letters) -> npt.NDArray[np.bool_]:
+    """False where a match cuts a run of digits (1 in 10) or the name of a folder (bert/1 in albert/1)."""
+
+    def is_digit(letters: Letters) -> npt.NDArray[np.bool_]:
+        return np.char.isdecimal(letters.view("U1"))
+
+    cuts_number = (is_digit(before) & is_digit(found[:, 0])) | (is_digit(found[:, -1]) & is_digit(after))
+    slashes = found == ord("/")
+    cuts_folder = slashes.any(axis=1) & ~slashes[:, 0] & np.char.isalnum(before.view("U1"))
+    is_cut: npt.NDArray[np.bool_] = cuts_number | cuts_folder
+    return ~is_cut
+
+
+def find_needles(needles: Sequence[str], texts: Iterable[str]) -> Occurrences:
+    """There must be a needle, and none may hold a NUL. An empty one is found nowhere."""
+    wanted = _Needles(needles)
+    lengths = np.unique(wanted.lengths[wanted.lengths > 0])
+    nothing = np.zeros(0, np.intp)
+    found = [Occurrences(nothing, nothing, nothing)]
+    texts_before = 0
     for piece in _pieces(texts):
-        longest = np.diff(piece.ends, prepend=-1).max()
-        for length in (size for size in sizes if size < longest):
-            hashes = piece.windows(length)
-            at = np.flatnonzero(maybe.take((hashes >> shift).view(np.int64)))
-            at = at[hashes[at].argsort()]
-            at = np.sort(at[wanted.take(wanted.searchsorted(hashes[at]), mode="clip") == hashes[at]])
-            # A hash cannot tell a needle from itself with the NUL after it.
-            text = piece.ends.searchsorted(at)
-            inside = at + length <= piece.ends[text]
-            found.append(hashes[at[inside]])
-            positions.append(before + text[inside])
-        before += len(piece.ends)
-    return keys, np.concatenate(found), np.concatenate(positions)
+        for length in lengths[lengths <= piece.lengths.max()].tolist():
+            which, places = wanted.find(piece, length)
+            owners = piece.ends.searchsorted(places)
+            found.append(Occurrences(which, texts_before + owners, piece.ends[owners] - places - length))
+        texts_before += len(piece.ends)
+    return Occurrences(*map(np.concatenate, zip(*found, strict=True)))

@@ -4,18 +4,18 @@ root/<split>/clip.txt
 root/<split>/clip.wav
 """
 
-from functools import cached_property
-from itertools import compress
-from operator import not_
+from collections import defaultdict
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from pipeline.readers.base import Batch, Batches, text_array
 from pipeline.readers.globbed import Globbed
 from pipeline.schema import FieldName
-from pipeline.storage.names import hashes_of
+from pipeline.storage.names import Names, hashes_of
+from pipeline.storage.spellings import other_spellings
 from pipeline.storage.tree import Folder
-from pipeline.support.filenames import fold, stem_of
+from pipeline.support.filenames import AUDIO_SUFFIXES, fold, stem_of, suffix_of
 from pipeline.support.problems import Kind, Problem
 from pipeline.support.text import quoted
 
@@ -38,15 +38,21 @@ class TextSidecars(Globbed):
         splits: list[str] = []
         unpaired = list(self.matches.problems)
         extension = self.schema.audio_extension or ""
+        by_folder: dict[str, list[str]] = defaultdict(list)
+        for path, names in self.matches.runs:
+            by_folder[path] += names
+        sidecars = {path: Names(names) for path, names in by_folder.items()}
         for path, names in self.matches.runs:
             expected, split = [stem_of(name) + extension for name in names], self.ancestor(path, 0)
-            partners = find_partners(self.tree.folder(path), expected, self.schema.strict)
-            paths += map(path.__add__, compress(names, partners))
-            audio += map((self.tree.prefix + path).__add__, filter(None, partners))
-            splits += [split] * (len(paths) - len(splits))
-            for name, wanted in compress(zip(names, expected, strict=True), map(not_, partners)):
-                message = f"found no {quoted(wanted)} beside it"
-                unpaired.append(Problem(Kind.UNPAIRED_SIDECAR, None, None, path + name, 1, name, message, split))
+            partners = find_partners(self.tree.folder(path), expected, self.schema.strict, sidecars[path])
+            for name, wanted, partner in zip(names, expected, partners, strict=True):
+                if partner:
+                    paths.append(path + name)
+                    audio.append(self.tree.prefix + path + partner)
+                    splits.append(split)
+                else:
+                    message = f"found no {quoted(wanted)} beside it"
+                    unpaired.append(Problem(Kind.UNPAIRED_SIDECAR, None, None, path + name, 1, name, message, split))
         for kept, texts, problems in self.texts(paths):
             columns = [[audio[at] for at in kept], texts, [splits[at] for at in kept]]
             cells = {name: text_array(columns[at]) for name, at in self._positions.items()}
@@ -54,10 +60,37 @@ class TextSidecars(Globbed):
         yield Batch({}, [], None, unpaired)
 
 
-def find_partners(folder: Folder, names: list[str], strict: bool) -> list[str | None]:
-    """Each name if the folder has it, or else, unless strict, the one file that differs only in case or form."""
+def find_partners(folder: Folder, names: list[str], strict: bool, sidecars: Names | None = None) -> list[str | None]:
+    """Each name if the folder has it, or else, unless strict, the one file that differs only in case or form.
+
+    That file is not taken if a sidecar spells the stem another way, as it may be that sidecar's. By default any file
+    that is not audio counts as a sidecar.
+    """
     partners: list[str | None] = list(names)
-    for at in np.flatnonzero(~folder.files.holds(hashes_of(names))).tolist():
-        alike = [] if strict else folder.files.alike(fold(names[at]))
-        partners[at] = alike[0] if len(alike) == 1 else None
+    missing = np.flatnonzero(~folder.files.holds(hashes_of(names))).tolist()
+    for at in missing:
+        partners[at] = None
+    if strict or not missing:
+        return partners
+    for which, files in other_spellings(folder.files, [names[at] for at in missing]).items():
+        at = missing[which]
+        is_contested = fold(stem_of(names[at])) in _stems_spelled_two_ways(sidecars or folder.files)
+        if len(files) == 1 and not is_contested:
+            partners[at] = files[0]
     return partners
+
+
+@lru_cache(maxsize=4)
+def _stems_spelled_two_ways(sidecars: Names) -> set[str]:
+    """Folded. The stems of a.merged.json are a.merged and a."""
+    spellings: dict[str, str] = {}
+    contested = set()
+    for name in sidecars:
+        if suffix_of(name) in AUDIO_SUFFIXES:
+            continue
+        stem = name
+        while "." in stem:
+            stem = stem.rpartition(".")[0]
+            if spellings.setdefault(fold(stem), stem) != stem:
+                contested.add(fold(stem))
+    return contested

@@ -63,7 +63,8 @@ class Names:
 
     def alike(self, folded: str) -> list[str]:
         """The names that fold to `folded`."""
-        return [folded] * (folded in self) + self._refolded.get(folded, [])
+        others = self._refolded.get(folded, [])
+        return [folded, *others] if folded in self else others
 
     @cached_property
     def _refolded(self) -> dict[str, list[str]]:

@@ -15,8 +15,6 @@ def describe_namesakes(tree: Tree, values: Sequence[str]) -> str:
         found += [path + name for name in folder.files if fold(stem_of(name)) in stems]
         if len(found) > 5:
             break
-    return (
-        f"Files of that name exist: {listed(sorted(found)[:5])}."
-        if found
-        else "No file of that name is in the dataset."
-    )
+    if not found:
+        return "No file of that name is in the dataset."
+    return f"Files of that name exist: {listed(sorted(found)[:5])}."

@@ -1,5 +1,8 @@
 """Whole columns of paths, taken apart at their slashes."""
 
+import posixpath
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +18,17 @@ def split_paths(values: pa.Array) -> tuple[str | pa.Array, pa.Array]:
     parts = pc.split_pattern(pc.binary_join_element_wise("/", values, ""), "/", max_splits=1, reverse=True)
     heads = pc.binary_join_element_wise(pc.list_element(parts, 0), "/", "")
     return pc.utf8_slice_codeunits(heads, 1), pc.list_element(parts, 1)
+
+
+def folders_of(head: str) -> list[str]:
+    """The names of the folders in a path that ends in a slash."""
+    names = (name.strip() for name in posixpath.normpath(head.replace("\0", "\ufffd")).split("/"))
+    return [name for name in names if name not in ("", ".", "..")]
+
+
+def is_absolute(path: str) -> bool:
+    """On any system, given forward slashes."""
+    return bool(re.match(r"/|[A-Za-z]:/", path))
 
 
 def _holds(texts: pa.Array, mark: bytes) -> bool:

@@ -6,11 +6,14 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from pipeline.storage.tree import Tree
+from pipeline.storage.tree import Folder, Tree
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_text
 from pipeline.support.problems import Kind, Problem
 from pipeline.support.text import listed, visible
+
+Run = tuple[str, tuple[str, ...]]
+"""A folder and some of its files' names."""
 
 
 class Pattern:
@@ -49,7 +52,7 @@ def _glob(part: str) -> str:
 class Matches:
     """Runs of files that share a folder, in the order of their paths, and what could not be looked at."""
 
-    runs: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
     def paths(self) -> list[str]:
@@ -82,22 +85,28 @@ def match_files(tree: Tree, pattern: Pattern, start: str = "") -> Matches:
             names = [name for name in names if is_text(path + name)]
         entries[path] = tuple(sorted(names))
 
-    def runs(path: str) -> Iterator[tuple[str, tuple[str, ...] | None]]:
-        names, at = entries[path], 0
-        for child in folders[path].folders:
-            if f"{path}{child}/" in folders:
-                before, at = at, bisect_left(names, child)
-                yield from ((path, names[before:at]), (f"{path}{child}/", None))
-        yield path, names[at:]
-
-    pending: list[tuple[str, tuple[str, ...] | None]] = [(start, None)]
-    while pending:
-        path, run = pending.pop()
-        if run is None:
-            pending += reversed(list(runs(path)))
-        elif run:
-            found.runs.append((path, run))
+    found.runs = list(_in_path_order(start, folders, entries))
     return found
+
+
+def _in_path_order(start: str, folders: dict[str, Folder], entries: dict[str, tuple[str, ...]]) -> Iterator[Run]:
+    """Cuts each folder's sorted names where a subfolder sorts among them, and puts that folder's names between."""
+    pending: list[str | Run] = [start]
+    while pending:
+        item = pending.pop()
+        if not isinstance(item, str):
+            if item[1]:
+                yield item
+            continue
+        names, done = entries[item], 0
+        parts: list[str | Run] = []
+        for child in folders[item].folders:
+            if f"{item}{child}/" in folders:
+                cut = bisect_left(names, child)
+                parts += [(item, names[done:cut]), f"{item}{child}/"]
+                done = cut
+        parts.append((item, names[done:]))
+        pending += reversed(parts)
 
 
 def shallowest(

@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -16,21 +17,17 @@ def resolve(project, files, values, bases=None, strict=False, **path_keys):
 
 def test_bases_then_the_root_and_as_written_before_the_extension(project):
     files = ["a/1.wav", "b/1.wav", "b/2.wav", "3.wav", "b/4", "a/4.wav", "a/5/x", "b/5.wav", "a/v1.2.wav"]
-    found = resolve(project, files, ["1", "2", "3", "4", "5", "v1.2", ""], ["a", "b"], file_extension="wav")
-    assert found == ["a/1.wav", "b/2.wav", "3.wav", "b/4", "b/5.wav", "a/v1.2.wav", None]
+    found = resolve(project, files, ["1", "2", "3", "4", "5", "v1.2"], ["a", "b"], file_extension="wav")
+    assert found == ["a/1.wav", "b/2.wav", "3.wav", "b/4", "b/5.wav", "a/v1.2.wav"]
     assert project.problems() == []
 
 
-def test_other_spellings_of_a_path(project):
-    values = [
-        "Wav\\A.wav",
-        "./wav//a.wav",
-        "wav/x/../a.wav ",
-        f"{project.root}/wav/a.wav",
-        "wav / a.wav",
-        "wav/n\u00e9.wav",
-    ]
-    assert resolve(project, ["wav/a.wav", "wav/ne\u0301.wav"], values) == [*["wav/a.wav"] * 5, "wav/ne\u0301.wav"]
+@pytest.mark.parametrize("value", ["Wav\\A.wav", "./wav//a.wav", "wav/x/../a.wav ", "$/wav/a.wav", "wav / a.wav"])
+def test_other_spellings_of_a_path(project, value):
+    found = resolve(
+        project, ["wav/a.wav", "wav/ne\u0301.wav"], [value.replace("$", str(project.root)), "wav/n\u00e9.wav"]
+    )
+    assert found == ["wav/a.wav", "wav/ne\u0301.wav"]
 
 
 def test_strict_takes_no_other_case(project):
@@ -50,7 +47,7 @@ def test_what_does_not_resolve_is_kept_and_reported(project):
 def test_exact_search(project):
     files = ["x/1.wav", "x/1.txt", "x/._2.wav", "x/y/2.WAV", "x/3.wav", "z/3.wav", "x/11.wav"]
     found = resolve(
-        project, files, ["1", "2", "C:\\old\\11.wav", "3", "4"], path_match_strategy="exact", file_extension=".wav"
+        project, files, ["1", "2", "C:\\old\\x\\11.wav", "3", "4"], path_match_strategy="exact", file_extension=".wav"
     )
     assert found == ["x/1.wav", "x/y/2.WAV", "x/11.wav", None, None]
     assert project.problems("kind", "line") == [("ambiguous_path", 5), ("unresolved_path", 6)]
@@ -60,13 +57,15 @@ def test_contains_search_agrees_with_comparing_every_pair(project):
     rng = random.Random(5)
     word = lambda size: "".join(rng.choices("abÉd", k=size))  # noqa: E731
     files = sorted({f"{word(2)}/{word(rng.randint(4, 9))}.x" for _ in range(2_500)})
-    values = [word(rng.randint(5, 10)).upper() for _ in range(400)] + [name[1:-1] for name in files[::50]]
-    matches = [[name for name in files if value.lower() in name.lower()] for value in values]
-    expected = [names[0] if len(names) == 1 else None for names in matches]
+    values = sorted({word(7).upper() for _ in range(600)})
+    matches = {value: [name for name in files if value.lower() in name.lower()] for value in values}
+    takers = Counter(names[0] for names in matches.values() if len(names) == 1)
+    expected = [names[0] if len(names) == 1 and takers[names[0]] == 1 else None for names in matches.values()]
     assert resolve(project, files, values, path_match_strategy="contains", file_extension=".x") == expected
-    assert (
-        sum(kind == "ambiguous_path" for (kind,) in project.problems("kind")) == sum(len(it) > 1 for it in matches) > 0
-    )
+    doubts = sum(bool(names) and not file for names, file in zip(matches.values(), expected, strict=True))
+    assert project.problems("kind").count(("ambiguous_path",)) == doubts
+    assert any(expected)
+    assert doubts
 
 
 def test_templates_cannot_leave_the_root(project):

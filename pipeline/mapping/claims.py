@@ -1,0 +1,117 @@
+"""Which value of a dataset names each file best, so that a row whose file is missing cannot take another row's."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+Mask = npt.NDArray[np.bool_]
+Table = npt.NDArray[np.void]
+MAX_TAIL = 100
+
+
+class Likeness(IntEnum):
+    """How a value is like a file's name, best first."""
+
+    NAME = 0
+    NAME_WITH_EXTENSION = 1
+    STEM = 2
+    OTHER_CASE = 3
+    OTHER_CASE_WITH_EXTENSION = 4
+    PART_OF_NAME = 5
+    PART_OF_FOLDER = 6
+
+
+def rank_of(likeness: Likeness, tail: int = 0) -> int:
+    """Lower is better. `tail` counts the value's last folders that are the file's too, and weighs the most."""
+    return 1 + (MAX_TAIL - min(tail, MAX_TAIL)) * len(Likeness) + likeness
+
+
+FALLBACK = 0
+"""The rank of a file that is named exactly, but only after a folder that should have had it."""
+
+LOOSE_CLAIM = np.dtype(
+    [
+        ("file", np.int64),  # The hash of its path.
+        ("value", np.int64),  # The hash of the value, and of the folder that it was sought in.
+        ("rank", np.int16),
+        ("flaws", np.int8),  # Settles equal ranks: folders in another case, or a file far from the row's source.
+        ("after", np.int16),  # For `contains`, the letters of the path that follow the match,
+        ("length", np.int16),  # and those that it covers.
+    ]
+)
+
+
+class Claims(NamedTuple):
+    """What one column of one batch lays claim to."""
+
+    direct: npt.NDArray[np.int64]
+    """The hashes of the paths that are where their values say."""
+    loose: Table
+
+
+class Verdicts:
+    """Holds 8 bytes for each direct claim and 24 for each loose one, and no text."""
+
+    def __init__(self, claims: Iterable[Claims]) -> None:
+        direct, loose = [np.zeros(0, np.int64)], [np.zeros(0, LOOSE_CLAIM)]
+        for some in claims:
+            direct.append(some.direct)
+            loose.append(some.loose)
+        self._direct = np.concatenate(direct)
+        self._direct.sort()
+        self._best, self._is_tied = _winners(np.concatenate(loose))
+        self._files = np.ascontiguousarray(self._best["file"])
+
+    def judge(self, loose: Table) -> tuple[Mask, Mask]:
+        """Which claims lose to a better one, and which tie with another value's."""
+        order = loose["file"].argsort()  # Sorted questions walk the tables once.
+        claims = loose.take(order)
+        is_beaten = _positions(self._direct, claims["file"])[1]
+        is_tied = np.zeros(len(claims), bool)
+        places, is_known = _positions(self._files, claims["file"])
+        if is_known.any():
+            best = self._best.take(places)
+            is_level = _are_level(claims, best)
+            is_tied = is_level & self._is_tied[places] & ~is_beaten
+            is_beaten |= ~is_tied & ~(is_level & (claims["value"] == best["value"]))
+        verdicts = np.empty((2, len(claims)), bool)
+        # A claim is unknown only if the data changed while it was read.
+        verdicts[:, order] = is_beaten | ~is_known, is_tied
+        return verdicts[0], verdicts[1]
+
+
+def _winners(claims: Table) -> tuple[Table, Mask]:
+    """The best claim to each file, in the order of the files, and whether another value's is as good."""
+    claims = claims.take(claims["file"].argsort())
+    is_first = np.ones(len(claims), bool)
+    is_first[1:] = claims["file"][1:] != claims["file"][:-1]
+    if is_first.all():
+        return claims, ~is_first
+    claims = claims.take(np.lexsort((-claims["length"], claims["flaws"], claims["rank"], claims["file"])))
+    winners, owners = claims[is_first], is_first.cumsum() - 1
+    best = winners.take(owners)
+    # Of clip_a and clip_a_b, the longer names clip_a_b.wav better. Of two parts that do not nest, neither does.
+    is_inside = (
+        (claims["length"] < best["length"])
+        & (claims["after"] >= best["after"])
+        & (claims["after"] + claims["length"] <= best["after"] + best["length"])
+    )
+    is_tied = np.zeros(len(winners), bool)
+    is_tied[owners[_are_level(claims, best) & (claims["value"] != best["value"]) & ~is_inside]] = True
+    return winners, is_tied
+
+
+def _are_level(claims: Table, others: Table) -> Mask:
+    level: Mask = (claims["rank"] == others["rank"]) & (claims["flaws"] == others["flaws"])
+    return level
+
+
+def _positions(table: npt.NDArray[np.int64], wanted: npt.NDArray[np.int64]) -> tuple[npt.NDArray[np.intp], Mask]:
+    """Where each of `wanted` is in the sorted table, and whether it is there."""
+    if not len(table):
+        return np.zeros(len(wanted), np.intp), np.zeros(len(wanted), bool)
+    places = table.searchsorted(wanted).clip(max=len(table) - 1)
+    return places, table[places] == wanted

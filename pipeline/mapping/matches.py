@@ -1,0 +1,138 @@
+"""The files found so far for one column of one batch."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.mapping.claims import LOOSE_CLAIM, Claims, Mask, Table, Verdicts
+from pipeline.mapping.search import MAX_SHOWN
+from pipeline.readers.base import Ints, text_array
+from pipeline.storage.names import Hashes, hashes_of
+from pipeline.storage.path_columns import slashed, split_paths
+from pipeline.support.problems import Fault, Kind
+from pipeline.support.text import listed, quoted
+
+_NO_CLAIM = np.iinfo(np.int16).max
+_FAR_FROM_SOURCE = 2
+
+
+def ambiguity(paths: Sequence[str]) -> Fault:
+    message = f"matches {listed(sorted(paths)[:MAX_SHOWN])}"
+    if len(paths) > MAX_SHOWN:
+        message += " and more"
+    elif len(paths) == 1:
+        message += ", among many files of that name"
+    return Fault(Kind.AMBIGUOUS_PATH, message)
+
+
+class Matches:
+    def __init__(self, prefix: str, written: pa.Array) -> None:
+        """`prefix` is the root's."""
+        self.prefix, self.written = prefix, written
+        self.values = values = slashed(written.fill_null(""))
+        self.heads, self.names = split_paths(values)
+        self.faults: dict[int, Fault] = {}
+        self.claims: Table = np.zeros(len(values), LOOSE_CLAIM)
+        """By row. Only a row that was not found where it says has one."""
+        self.claims["rank"] = _NO_CLAIM
+        self._surroundings: dict[tuple[str, str], int] = {}
+        self._surrounding_of = np.full(len(values), -1)
+        self._hashes: dict[str, Hashes] = {}
+        self._choices: dict[int, list[str]] = {}
+        self._has_offers = False
+
+    def name_hashes(self, suffix: str) -> Hashes:
+        if suffix not in self._hashes:
+            names = pc.binary_join_element_wise(self.names, suffix, "") if suffix else self.names
+            self._hashes[suffix] = hashes_of(names.to_pylist())
+        return self._hashes[suffix]
+
+    def fail(self, rows: Ints, fault: Fault) -> None:
+        """Holds unless a file is offered later."""
+        self.faults.update(dict.fromkeys(rows.tolist(), fault))
+
+    def place(self, rows: Ints, folder: str, suffix: str) -> None:
+        """For files that have the name that was written."""
+        surrounding = self.prefix + folder, suffix
+        self._surrounding_of[rows] = self._surroundings.setdefault(surrounding, len(self._surroundings))
+
+    @cached_property
+    def _offered(self) -> npt.NDArray[np.object_]:
+        self._has_offers = True
+        return np.full(len(self.values), None, object)
+
+    def offer(self, rows: Ints, paths: list[str], ranks: int | npt.NDArray[np.int16]) -> Mask:
+        """Gives rows these absolute paths where they rank above what they have. Returns which were taken."""
+        offered, held = np.array(paths, object), self.claims["rank"][rows]
+        for at in np.flatnonzero((held == ranks) & (self._offered[rows] != offered)).tolist():
+            self.offer_several(int(rows[at]), [paths[at]], int(held[at]))
+        is_better: Mask = ranks < held
+        taken = rows[is_better]
+        self._offered[taken] = offered[is_better]
+        self.claims["rank"][rows] = np.minimum(held, ranks)
+        for row in taken.tolist():
+            self.faults.pop(row, None)
+        for row in taken[held[is_better] != _NO_CLAIM].tolist():
+            self._choices.pop(row, None)
+        return is_better
+
+    def offer_several(self, row: int, paths: list[str], rank: int) -> None:
+        """Makes a row ambiguous, unless it has something better."""
+        held = self.claims["rank"][row]
+        if rank > held:
+            return
+        if rank == held:
+            paths = [*self._choices.get(row, [self._offered[row]]), *paths]
+        self._choices[row] = list(dict.fromkeys(paths))
+        self.faults[row] = ambiguity([path.removeprefix(self.prefix) for path in self._choices[row]])
+        self._offered[row], self._surrounding_of[row], self.claims["rank"][row] = None, -1, rank
+
+    @cached_property
+    def paths(self) -> pa.Array:
+        """Absolute. Ask once all files have been offered."""
+        which = pa.array(self._surrounding_of, mask=self._surrounding_of < 0)
+        folders = text_array([folder for folder, _ in self._surroundings]).take(which)
+        suffixes = text_array([suffix for _, suffix in self._surroundings]).take(which)
+        placed = pc.binary_join_element_wise(folders, self.names, suffixes, "")
+        return pc.coalesce(text_array(self._offered.tolist()), placed) if self._has_offers else placed
+
+    @cached_property
+    def loose_rows(self) -> Ints:
+        is_loose = self.claims["rank"] != _NO_CLAIM
+        is_loose[list(self._choices)] = False
+        return np.flatnonzero(is_loose)
+
+    def stake(self, homes: str | pa.Array) -> Claims:
+        """What these rows lay claim to. A row's home is the folder of the file that it was read from."""
+        rows = self.loose_rows
+        paths = self.paths.take(rows)
+        texts = paths.to_pylist()
+        loose = self.claims.take(rows)
+        loose["file"] = hashes_of(texts)
+        if isinstance(homes, str):
+            is_near = pc.starts_with(paths, self.prefix + homes).to_numpy(zero_copy_only=False)
+        else:
+            own_homes = pc.binary_join_element_wise(self.prefix, homes.take(rows), "").to_pylist()
+            is_near = np.fromiter(map(str.startswith, texts, own_homes), bool)
+        loose["flaws"][~is_near] += _FAR_FROM_SOURCE
+        is_direct = self.claims["rank"] == _NO_CLAIM
+        is_direct[list(self.faults)] = False
+        return Claims(hashes_of(self.paths.filter(is_direct).drop_null().to_pylist()), loose)
+
+    def settle(self, claims: Claims, verdicts: Verdicts) -> None:
+        """Takes back each file that another value names better, or as well."""
+        is_beaten, is_tied = verdicts.judge(claims.loose)
+        outcomes = (is_beaten, Kind.UNRESOLVED_PATH, "better"), (is_tied, Kind.AMBIGUOUS_PATH, "as well")
+        for is_lost, kind, how in outcomes:
+            rows = self.loose_rows[is_lost]
+            for row, path in zip(rows.tolist(), self.paths.take(rows).to_pylist(), strict=True):
+                nearest = quoted(path.removeprefix(self.prefix))
+                self.faults[row] = Fault(kind, f"found only {nearest}, which another value names {how}")
+        if len(lost := self.loose_rows[is_beaten | is_tied]):
+            is_refused = np.zeros(len(self.values), bool)
+            is_refused[lost] = True
+            self.paths = pc.if_else(is_refused, None, self.paths)

@@ -1,0 +1,49 @@
+"""Finds folders and files that are written otherwise than they are stored."""
+
+import os
+import posixpath
+from collections.abc import Sequence
+
+import numpy as np
+import numpy.typing as npt
+
+from pipeline.storage.names import Names, hashes_of
+from pipeline.storage.tree import Tree
+from pipeline.support.filenames import fold, is_text
+
+
+def folder_within(tree: Tree, folder: str) -> str | None:
+    """The folder's plain path below the root, or None if it is not there."""
+    folder = folder.replace("\0", "\ufffd")  # No file has one, and the system refuses to look.
+    if folder.startswith("/"):
+        folder = os.path.join(posixpath.normpath(folder), "")
+        if not folder.startswith(tree.prefix):
+            folder = os.path.join(os.path.realpath(folder), "")  # The root may go by another name.
+        return folder[len(tree.prefix) :] if folder.startswith(tree.prefix) else None
+    folder = posixpath.normpath(folder) + "/"
+    return None if folder.startswith("../") else folder.removeprefix("./")
+
+
+def is_on_this_machine(folder: str, names: Sequence[str], suffixes: Sequence[str]) -> npt.NDArray[np.bool_]:
+    """Which of the names exist in an absolute folder outside the dataset. No file there is opened."""
+    if not os.path.isdir(folder):
+        return np.zeros(len(names), bool)
+    return np.array([any(os.path.exists(folder + name + suffix) for suffix in suffixes) for name in names], bool)
+
+
+def folders_like(tree: Tree, folder: str, strict: bool) -> list[str]:
+    """The folder if it exists; else, unless strict, those that differ in case, form or spaces around slashes."""
+    if not tree.folder(folder).error:
+        return [folder]
+    if strict:
+        return []
+    paths = [""]
+    for part in folder.split("/")[:-1]:
+        paths = [f"{path}{name}/" for path in paths for name in tree.folder(path).folders.alike(fold(part.strip()))]
+    return list(filter(is_text, paths))
+
+
+def other_spellings(files: Names, names: Sequence[str]) -> dict[int, list[str]]:
+    """By position in `names`, the files that differ from it at most in case or Unicode form."""
+    folded = list(map(fold, names))
+    return {at: files.alike(folded[at]) for at in np.flatnonzero(files.folded.holds(hashes_of(folded))).tolist()}

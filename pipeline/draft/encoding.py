@@ -16,7 +16,8 @@ _CANDIDATES = [
     *("cp949", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
 ]
 _COMMONEST = "cp1252"
-_CHAOS_MARGIN, _COHERENCE_MARGIN = 0.1, 0.05
+_TIE = 0.02
+_BALTIC, _BALTIC_TIE = "cp1257", 0.1  # Ordinary French and Spanish score a little better as Baltic than as themselves.
 
 
 def guess_encoding(tree: Tree, paths: Iterable[str]) -> str:
@@ -29,8 +30,9 @@ def guess_encoding(tree: Tree, paths: Iterable[str]) -> str:
     matches = from_bytes(sample, cp_isolation=_CANDIDATES)
     if (best := matches.best()) is None:
         return UTF8
+    margin = _BALTIC_TIE if best.encoding == _BALTIC else _TIE
     for match in matches:  # A few accents fit many code pages about equally well.
-        is_tied = match.chaos <= best.chaos + _CHAOS_MARGIN and match.coherence >= best.coherence - _COHERENCE_MARGIN
+        is_tied = match.chaos <= best.chaos + margin and match.coherence >= best.coherence - margin
         if is_tied and _COMMONEST in match.could_be_from_charset:
             return _COMMONEST
     return codecs.lookup(best.encoding).name

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -57,6 +58,7 @@ class TextFile:
             while chunk := stream.read(size):
                 yield chunk
 
+    @cached_property
     def has_quote(self) -> bool:
         return any(b'"' in chunk for chunk in self.chunks())
 

@@ -48,6 +48,7 @@ class Delimited(Source):
             return
         needed = max((layout.positions[name] + 1 for name in self.required), default=0)
         mixed_quotes = MixedQuotes(self.origin, layout.dialect)
+        may_mix_quotes = not self.schema.quoting and (layout.dialect.quoting or self._file.has_quote)
         for records in self._file.records(layout.dialect):
             self._file.check_quotes(records)
             counts, filled, lines = records.counts, records.filled, records.lines[:-1]
@@ -64,7 +65,7 @@ class Delimited(Source):
             problems += self._ragged(Kind.SHORT_ROW, records, kept[short], short, layout.named)
             cells = {name: records.column(position, kept) for name, position in layout.positions.items()}
             kept_lines = lines[kept]
-            if not self.schema.quoting:
+            if may_mix_quotes:
                 mixed_quotes.see(records, cells.values(), kept_lines)
             yield Batch(cells, [self.origin] * len(kept), kept_lines.tolist(), problems)
         if (warning := mixed_quotes.warning()) and warning not in self.warnings:

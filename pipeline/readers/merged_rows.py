@@ -18,7 +18,7 @@ from pipeline.readers.records import Flags, Records
 
 
 class Shape(IntEnum):
-    """How a cell looks. Of the patterns that it matches, the last counts."""
+    """How a cell looks. The first of `_PATTERNS` that it matches tells."""
 
     NO_KEY = 0
     WORD = 1
@@ -29,11 +29,11 @@ class Shape(IntEnum):
 
 
 _PATTERNS = {
-    Shape.WORD: r'^[^"]+$',
-    Shape.CODE: r'^[^"]*\d[^"]*$',
+    Shape.FILE_NAME: r"\.[A-Za-z]\w{1,3}$",
+    Shape.WORDS: r"\S +\S",
     Shape.NUMBER: r"^[\d.]+$",
-    Shape.WORDS: r'^[^"]*[^" ] +[^" ][^"]*$',
-    Shape.FILE_NAME: r'^[^"]+\.[A-Za-z]\w{1,3}$',
+    Shape.CODE: r"\d",
+    Shape.WORD: r"\S",
 }
 KEY_SHAPES = (Shape.CODE, Shape.NUMBER, Shape.FILE_NAME)
 """What a line of prose seldom starts with."""
@@ -41,8 +41,11 @@ KEY_SHAPES = (Shape.CODE, Shape.NUMBER, Shape.FILE_NAME)
 
 def shapes_of(cells: pa.Array) -> Ints:
     shapes = np.full(len(cells), Shape.NO_KEY)
+    undecided = pc.indices_nonzero(pc.invert(pc.match_substring(cells, '"')))
     for shape, pattern in _PATTERNS.items():
-        shapes[pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)] = shape
+        matches = pc.match_substring_regex(cells.take(undecided), pattern)
+        shapes[undecided.filter(matches).to_numpy()] = shape
+        undecided = undecided.filter(pc.invert(matches))
     return shapes
 
 

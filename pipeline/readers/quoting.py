@@ -17,7 +17,7 @@ _CELL_WITH_DOUBLED_QUOTE = r'^"[^"]*(""[^"]*)+"$'
 
 def written_as_csv(file: TextFile, csv: Dialect, starts_quoted: Callable[[], bool]) -> bool:
     """For a tab or pipe file: true if all of it is strictly valid CSV, and it shows that a CSV writer made it."""
-    if not file.has_quote():
+    if not file.has_quote:
         return False
     has_doubled = needs_csv = merges_rows = False
     try:

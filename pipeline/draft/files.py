@@ -20,6 +20,7 @@ from pipeline.support.text import quoted
 
 _SAMPLE_FILES = 60
 _MIN_TEXT_FILES = 10
+_SIDECAR = "\0sidecar"  # Holds the path of each sampled record's file, under a key that no record has.
 _UNREAD_TABLES = (*SPREADSHEETS, ".parquet")
 
 
@@ -90,14 +91,15 @@ def json_sidecar_drafts(survey: Survey) -> list[Draft]:
     for path, text in zip(paths, survey.tree.read_texts(paths, encoding), strict=True):
         with suppress(ValueError):
             documents[path] = parse_json(text) if isinstance(text, str) else None
-    found = [
-        item for document in documents.values() for item in (document if isinstance(document, list) else [document])
-    ]
-    items = [flatten(item)[0] for item in spread(found, SAMPLE_ROWS) if isinstance(item, dict)]
+    found = []
+    for path, document in documents.items():
+        found += [(path, item) for item in (document if isinstance(document, list) else [document])]
+    items = [flatten(item)[0] | {_SIDECAR: path} for path, item in spread(found, SAMPLE_ROWS) if isinstance(item, dict)]
     if not items or not survey.clips:
         return []
     lists = {key for item in items for key, value in item.items() if isinstance(value, list)}
     samples = {key: _columns(items, key) for key in (None, *sorted(lists))}
+    sidecars = {key: sample.pop(_SIDECAR, []) for key, sample in samples.items()}
 
     def merit(key: str | None) -> float:
         """A list of records is worth it for text of its own."""
@@ -120,6 +122,9 @@ def json_sidecar_drafts(survey: Survey) -> list[Draft]:
             return []
         keys["audio_extension"], count = beside.most_common(1)[0]
         audio = Naming({"source_column": "audio_path", "dtype": "file_path"}, [], count / len(paths))
+        audio.clips = [
+            _clip_beside(survey, path or "", ending, keys["audio_extension"]) for path in sidecars[record_path]
+        ]
     if not (draft := draft_columns(survey, columns, "", audio)):
         return []
     draft.keys = {"task": draft.keys["task"]} | keys | draft.keys
@@ -127,6 +132,14 @@ def json_sidecar_drafts(survey: Survey) -> list[Draft]:
     draft.doubts += doubts
     declare_encoding(draft, encoding)
     return [draft]
+
+
+def _clip_beside(survey: Survey, sidecar: str, ending: str, extension: str) -> str | None:
+    for stem in (stem_of(sidecar), sidecar.removesuffix(ending)):
+        folder, slash, name = stem.rpartition("/")
+        if name + extension in survey.tree.folder(folder + slash).files:
+            return stem + extension
+    return None
 
 
 def _columns(items: list[Record], record_path: str | None) -> Columns:

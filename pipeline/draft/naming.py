@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline.draft.anchors import common_folder
 from pipeline.draft.claims import Hits, own_hits
-from pipeline.draft.roles import times_by_name
+from pipeline.draft.roles import are_segments
 from pipeline.draft.survey import Columns, Sample, Survey
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
@@ -77,16 +77,17 @@ class AudioFinder:
         return naming
 
     def _other_columns(self, name: FieldName) -> list[list[str]]:
-        """Those that may tell namesakes apart. Rows with times share a recording, whoever speaks in each."""
-        has_times = bool(times_by_name(self.columns))
-        return [cells for other, cells in self.values.items() if other != name and (other == "split" or not has_times)]
+        """Those that may tell namesakes apart. Segments share their recording, whoever speaks in each."""
+        if are_segments(self.columns, name):
+            return []
+        return [cells for other, cells in self.values.items() if other != name]
 
     def _named_hits(self) -> dict[FieldName, Hits]:
         """For each column, the audio files that have a value as their name or stem."""
         wanted: dict[str, list[tuple[FieldName, int]]] = defaultdict(list)
         for name, values in self.values.items():
             is_constant = len(set(values)) == 1 and self.rows > 2
-            if is_constant and not suffix_of(values[0]) and not times_by_name(self.columns):
+            if is_constant and not suffix_of(values[0]) and not are_segments(self.columns, name):
                 continue
             for row, value in enumerate(values):
                 wanted[fold(value.rpartition("/")[2])].append((name, row))

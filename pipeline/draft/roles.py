@@ -36,7 +36,7 @@ def snake_case(name: FieldName) -> str:
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name))).strip("_").lower()
 
 
-def times_by_name(columns: Columns) -> dict[str, FieldName]:
+def _times_by_name(columns: Columns) -> dict[str, FieldName]:
     """A start, with an end or else a duration. Only columns that hold times count."""
     names = {snake_case(name): name for name in columns}
     words = dict(_ROLE_WORDS)
@@ -58,8 +58,8 @@ def times_by_name(columns: Columns) -> dict[str, FieldName]:
 
 def find_times(survey: Survey, columns: Columns, clips: list[str | None]) -> Times:
     """`clips` has each row's audio file, where that is known."""
-    times = Times(times_by_name(columns))
-    values = {name: numbers for name, cells in columns.items() if (numbers := _as_times(cells))}
+    times = Times(_times_by_name(columns))
+    values = _time_values(columns)
     if len(times.columns) < 2 and (pair := _by_values(columns, values, clips, times.columns.get("start"))):
         times.columns = pair
         roles = " and ".join(f"{quoted(name)} for the {role}" for role, name in pair.items())
@@ -67,6 +67,17 @@ def find_times(survey: Survey, columns: Columns, clips: list[str | None]) -> Tim
     if times.columns:
         _settle_unit(survey, times, columns, values, clips)
     return times
+
+
+def are_segments(columns: Columns, name: FieldName) -> bool:
+    """Whether rows that agree in this column follow one another in time, as a recording's segments do."""
+    by_name = _times_by_name(columns)
+    times = {column: columns[column] for column in by_name.values()} if len(by_name) > 1 else columns
+    return bool(_by_values(columns, _time_values(times), columns[name], by_name.get("start")))
+
+
+def _time_values(columns: Columns) -> dict[FieldName, Values]:
+    return {name: numbers for name, cells in columns.items() if (numbers := _as_times(cells))}
 
 
 def _as_times(cells: list[str | None]) -> Values | None:
@@ -94,7 +105,11 @@ def _by_values(
     columns: Columns, values: dict[FieldName, Values], clips: list[str | None], start: FieldName | None
 ) -> dict[str, FieldName]:
     """The two columns under which the rows of a clip best follow one another."""
-    groups = [rows for rows in _rows_by_clip(clips).values() if len(rows) > 1]
+    # A row that is listed twice, as Common Voice's are, does not overlap itself.
+    distinct = {cells: row for row, cells in enumerate(zip(clips, *columns.values(), strict=False))}
+    kept = set(distinct.values())
+    groups = [[row for row in rows if row in kept] for rows in _rows_by_clip(clips).values()]
+    groups = [rows for rows in groups if len(rows) > 1]
     order = list(columns)
     best: dict[str, FieldName] = {}
     best_merit = (_MOST, False, 0.0)
@@ -105,7 +120,8 @@ def _by_values(
         are_neighbours = order.index(second) == order.index(first) + 1
         for role in ("end", "duration"):
             spans = _spans(values[first], values[second], role)
-            is_fixed_length = role == "duration" and len(set(values[second])) == 1  # A count beside a flag, say.
+            # With no start known by name, this is likelier a count beside a flag.
+            is_fixed_length = start is None and role == "duration" and len(set(values[second])) == 1
             if is_fixed_length or len(spans) < _MOST * len(values[first]):
                 continue
             if groups:
@@ -133,7 +149,7 @@ def _succession(spans: dict[int, tuple[float, float]], groups: list[list[int]]) 
     """The share of a clip's segments that hardly overlap the next, and how much of the time until then they fill."""
     in_turn, filled = [], []
     for rows in groups:
-        for (start, end), (following, _) in pairwise(sorted({spans[row] for row in rows if row in spans})):
+        for (start, end), (following, _) in pairwise(sorted(spans[row] for row in rows if row in spans)):
             in_turn.append(following >= start + _MOST * (end - start))
             filled.append((end - start) / (max(end, following) - start))
     if not in_turn:

@@ -130,3 +130,24 @@ def test_what_only_has_a_times_name_is_no_time(project):
 def test_several_captions_of_a_clip_are_not_cut_by_their_numbers(project):
     index = "file\ttake\tchecked\ttext\n" + rows("{who}.wav\t{n}\t1\t{line}")
     assert "start" not in drafted(project, {"m.tsv": index, "a.wav": tone(5), "b.wav": tone(5)})["roles"]
+
+
+def test_times_in_the_records_of_a_sidecar(project):
+    turns = [{"von": a * 1000, "bis": b * 1000, "text": line} for (a, b), line in zip(SPANS, LINES, strict=True)]
+    schema = drafted(project, {"a.json": {"turns": turns}, "a.wav": tone(10, 8000)})
+    assert schema["columns"][schema["roles"]["end"]]["source_column"] == "bis"
+    assert schema["time_unit"] == "ms"
+
+
+def test_speakers_who_take_turns_share_a_recording_in_the_folder_of_one(project):
+    index = "file\tvon\tbis\tspeaker\ttext\n" + rows("talk\t{n}\t{n}.9\t{who}\t{line}")
+    schema = drafted(project, {"m.tsv": index, "a/talk.wav": tone(5)})
+    assert pipeline.load(schema, project.root)["audio_path"].tolist() == [f"{project.root}/a/talk.wav"] * 4
+
+
+def test_a_missing_speakers_segments_are_not_cut_from_anothers_recording(project):
+    index = "file\tstart\tend\tspeaker\ttext\n"
+    index += "".join(rows("talk.wav\t{n}\t{n}.9\t" + who + "\t{line}") for who in ("ann", "bob"))
+    project.schema.write_text(yaml.safe_dump(drafted(project, {"m.tsv": index, "ann/talk.wav": tone(5)})))
+    project.ingest()
+    assert project.problems("row") == [(4,), (5,), (6,), (7,)]

@@ -13,24 +13,40 @@ from pipeline.support.text import counted
 @click.command()
 @click.argument("dataset_id", metavar="ID")
 @click.option("--format", "form", type=click.Choice(["hf", "nemo", "lhotse"]), required=True)
-@click.option("--to", type=PATH, required=True, help="A new folder, or one that an earlier export wrote.")
-@click.option("--partition", help="Only this partition.")
+@click.option("--to", type=PATH, required=True, help="A new folder, or one that holds an export of this dataset.")
+@click.option("--partition", "partitions", multiple=True, help="Only this partition. May be repeated.")
+@click.option("--version", type=click.IntRange(min=1), metavar="N", help="This version, instead of the current one.")
+@click.option("--force", is_flag=True, help="Export even if over half of a partition is left out.")
 @as_json
 @with_settings
-def export(settings: Settings, dataset_id: str, form: str, to: Path, partition: str | None, as_json: bool) -> None:
+def export(
+    settings: Settings,
+    dataset_id: str,
+    form: str,
+    to: Path,
+    partitions: tuple[str, ...],
+    version: int | None,
+    force: bool,
+    as_json: bool,
+) -> None:
     """Write a dataset for Hugging Face datasets, NeMo or Lhotse."""
     from pipeline.catalog.dataset import Dataset
     from pipeline.export import run
     from pipeline.status.overview import overview
 
-    if any(line.status == "stale" for line in overview(settings, [dataset_id])):
+    if version is None and any(line.status == "stale" for line in overview(settings, [dataset_id])):
         complain("warning", f"{dataset_id} has changed since it was published; `catalog ingest` brings it up to date")
+    request = run.Request(form, to.absolute(), partitions, version, force)
     with progress(dataset_id) as report_progress:
-        result = run.export(Dataset(settings.out, dataset_id), form, to.absolute(), partition, report_progress)
+        result = run.export(Dataset(settings.out, dataset_id), request, report_progress)
+    for warning in result.warnings:
+        complain("warning", warning)
     if as_json:
         print_json(result)
         return
     print_table(["split", "rows"], list(result.splits.items()))
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in result.left_out.items())
-    say(f"{counted(result.left_out.total(), 'row')} left out" + f": {reasons}" * bool(reasons))
-    say(f"The export is in {result.folder}")
+    summary = f"{counted(sum(result.left_out.values()), 'row')} left out"
+    if result.left_out:
+        summary += ": " + ", ".join(f"{count:,} {reason}" for reason, count in result.left_out.items())
+    say(summary)
+    say(f"Version {result.version} of {result.dataset_id} is in {result.folder}")

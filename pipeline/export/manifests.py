@@ -1,14 +1,15 @@
-"""NeMo's and Lhotse's manifests: JSON Lines that point at the audio where it is."""
+"""NeMo's and Lhotse's manifests: JSON Lines that point at the audio, where it is or where it was converted to."""
 
 import json
 import sqlite3
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from isal import igzip
 
-from pipeline.export.rows import Rows
+from pipeline.export.plan import Plan, Utterance
 from pipeline.support.filenames import stem_of
 from pipeline.support.stamps import digest
 
@@ -17,39 +18,68 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 _LINE_BREAKS = {ord(mark): json.dumps(mark)[1:-1] for mark in "\x85\u2028\u2029"}
 
 
-def write_nemo(rows: Rows, folder: Path, split: str) -> None:
-    with open(folder / f"{split}.jsonl", "w", encoding="utf-8") as manifest:
-        for row in rows:
-            offset = (row.start or 0.0) if row.is_segment else None
-            fields = {"audio_filepath": row.path, "duration": round(row.duration, 6), "offset": offset}
-            manifest.write(_line(fields | {"text": row.text, "speaker": row.speaker}))
+def write_nemo(plan: Plan, folder: Path, split: str, audio: Path, speakers: Mapping[str, int] | None) -> list[str]:
+    name = f"{split}.jsonl"
+    with open(folder / name, "w", encoding="utf-8") as manifest:
+        for row in plan.utterances():
+            fields = {
+                "audio_filepath": _audio_path(row, audio),
+                "duration": round(row.duration, 6),
+                "offset": None if row.is_cut else row.start,
+                "text": row.text,
+                "speaker": row.speaker if speakers is None else speakers.get(row.speaker or ""),
+            }
+            manifest.write(_line(fields))
+    return [name]
 
 
-def write_lhotse(rows: Rows, folder: Path, split: str) -> None:
+def write_lhotse(plan: Plan, folder: Path, split: str, audio: Path) -> list[str]:
+    names = [f"recordings_{split}.jsonl.gz", f"supervisions_{split}.jsonl.gz"]
     with (
-        igzip.open(folder / f"recordings_{split}.jsonl.gz", "wt", encoding="utf-8") as recordings,
-        igzip.open(folder / f"supervisions_{split}.jsonl.gz", "wt", encoding="utf-8") as supervisions,
+        igzip.open(folder / names[0], "wt", encoding="utf-8") as recordings,
+        igzip.open(folder / names[1], "wt", encoding="utf-8") as supervisions,
         closing(sqlite3.connect("")) as seen,  # A set on disk, so that memory does not grow with the corpus.
     ):
         seen.execute("create table recordings (id text primary key) without rowid")
-        for number, row in enumerate(rows):
+        for number, row in enumerate(plan.utterances()):
             # File names repeat across folders.
-            recording = f"{stem_of(row.path.rpartition('/')[2])}-{digest(row.path)[:10]}"
-            channels, samples = list(range(row.channels)), round(row.seconds * row.sample_rate)
-            if seen.execute("insert or ignore into recordings values (?)", (recording,)).rowcount:
-                source = {"type": "file", "channels": channels, "source": row.path}
-                audio = {"sampling_rate": row.sample_rate, "num_samples": samples, "channel_ids": channels}
-                recordings.write(
-                    _line({"id": recording, "sources": [source], "duration": samples / row.sample_rate} | audio)
-                )
-            start = row.start or 0.0
-            segment = {"start": start, "duration": round(min(row.duration, samples / row.sample_rate - start), 8)}
-            said = {"channel": channels if row.channels > 1 else 0, "text": row.text, "speaker": row.speaker}
-            supervisions.write(
-                _line({"id": f"{recording}-{split}-{number}", "recording_id": recording} | segment | said)
-            )
+            recording_id = f"{stem_of(row.path.rpartition('/')[2])}-{digest(row.path)[:10]}"
+            if seen.execute("insert or ignore into recordings values (?)", (recording_id,)).rowcount:
+                recordings.write(_line(_recording(recording_id, row, audio)))
+            supervisions.write(_line(_supervision(f"{recording_id}-{split}-{number}", recording_id, row)))
+    return names
+
+
+def _recording(recording_id: str, row: Utterance, audio: Path) -> dict[str, Any]:
+    channels = list(range(row.channels))
+    return {
+        "id": recording_id,
+        "sources": [{"type": "file", "channels": channels, "source": _audio_path(row, audio)}],
+        "duration": row.samples / row.sample_rate,
+        "sampling_rate": row.sample_rate,
+        "num_samples": row.samples,
+        "channel_ids": channels,
+    }
+
+
+def _supervision(supervision_id: str, recording_id: str, row: Utterance) -> dict[str, Any]:
+    return {
+        "id": supervision_id,
+        "recording_id": recording_id,
+        "start": row.start or 0.0,
+        "duration": round(row.duration, 8),
+        "channel": list(range(row.channels)) if row.channels > 1 else 0,
+        "text": row.text,
+        "speaker": row.speaker,
+    }
+
+
+def _audio_path(row: Utterance, audio: Path) -> str:
+    return f"{audio}/{row.made}" if row.made else row.path
 
 
 def _line(fields: dict[str, Any]) -> str:
     line = _encode({name: value for name, value in fields.items() if value is not None})
-    return (line.translate(_LINE_BREAKS) if len(line.splitlines()) > 1 else line) + "\n"
+    if not line.isascii() and len(line.splitlines()) > 1:
+        line = line.translate(_LINE_BREAKS)
+    return line + "\n"

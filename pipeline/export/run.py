@@ -1,102 +1,154 @@
-"""Exports into a folder that is empty or that an earlier export wrote. Others' files are never replaced."""
+"""An export's steps: check, plan each row, cut and convert, write, and commit."""
 
-import json
-import re
-import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from pipeline.audit.clips import Measurements
-from pipeline.audit.utterances import require_audio
+from pipeline.audit.splits import HELD_OUT, held_out_warnings, purpose_of
 from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.files import replacing
-from pipeline.catalog.reading import open_version
+from pipeline.catalog.manifest import Version
+from pipeline.catalog.reading import OpenVersion, open_version
+from pipeline.export.checks import check_losses, check_place, check_roles
+from pipeline.export.cuts import Cuts
+from pipeline.export.destination import Destination
+from pipeline.export.formats import needs_of
 from pipeline.export.huggingface import write_huggingface
 from pipeline.export.manifests import write_lhotse, write_nemo
-from pipeline.export.rows import Rows
+from pipeline.export.names import split_names
+from pipeline.export.plan import Plan, Planner
+from pipeline.export.record import Record, Split
+from pipeline.export.speakers import SPEAKERS_FILE, number_speakers, write_speakers
 from pipeline.support.errors import CatalogError, disk_errors
+from pipeline.support.text import counted, listed
 
-WRITERS = {"hf": write_huggingface, "nemo": write_nemo, "lhotse": write_lhotse}
-_MARKER = ".catalog-export"
+Progress = Callable[[str], None]
 
 
-@dataclass
+@dataclass(frozen=True)
+class Request:
+    format: str
+    to: Path
+    partitions: Collection[str] = ()
+    version: int | None = None
+    force: bool = False
+
+
+@dataclass(frozen=True)
 class Export:
     dataset_id: str
+    version: int
     format: str
     folder: str
-    splits: dict[str, int] = field(default_factory=dict)
-    left_out: Counter[str] = field(default_factory=Counter)
+    splits: dict[str, int]
+    left_out: dict[str, int]
+    warnings: list[str]
 
 
-def export(dataset: Dataset, form: str, to: Path, partition: str | None, progress: Callable[[str], None]) -> Export:
-    result = Export(dataset.id, form, str(to))
-    with open_version(dataset, partitions=[partition] if partition else []) as opened, disk_errors(to):
-        require_audio(opened.version)
-        measurements = Measurements(dataset, opened.version)
-        if to.resolve().is_relative_to(dataset.folder.resolve()) or f"{to.resolve()}/".startswith(
-            tuple(opened.version.readable)
+def export(dataset: Dataset, request: Request, progress: Progress) -> Export:
+    with open_version(dataset, request.version, request.partitions) as opened, disk_errors(request.to):
+        version = opened.version
+        check_place(dataset, version, request.to)
+        check_roles(opened)
+        with (
+            Destination(request.to).opened(dataset.id) as destination,
+            closing(Cuts(destination.scratch)) as cuts,
+            open_version(dataset, version.number) as whole,
         ):
-            raise CatalogError(to, "the export would be written into the dataset", "Choose another folder.")
-        with _staged(to) as staging:
-            for part in opened.partitions:
-                rows, split = Rows(measurements, part, progress), _split_name(part.name, list(result.splits))
-                before = set(staging.iterdir())
-                WRITERS[form](rows, staging, split)
-                result.left_out += rows.left_out
-                if rows.kept:
-                    result.splits[split] = rows.kept
-                else:  # An empty file breaks some loaders.
-                    for path in filter(Path.is_file, set(staging.iterdir()) - before):
-                        path.unlink()
-            if not result.splits:
+            earlier = destination.record()
+            plans = _plan(dataset, opened, request, destination, cuts, progress)
+            names = _names(version, request.format, earlier)
+            kept = {names[plan.partition.name]: _rows_kept(plan) for plan in plans}
+            if not any(kept.values()):
                 raise CatalogError(dataset.id, "no row has usable audio and text", "`catalog audit` says why.")
-    return result
+            filled = {names[plan.partition.name]: plan for plan in plans if kept[names[plan.partition.name]]}
+            written = _write(filled, whole, request.format, destination, cuts, progress)
+            others = [it for it in earlier.splits if it.format != request.format or it.name not in kept]
+            warnings = [*_leak_warnings(opened, whole), *_cut_warnings(cuts), *_version_warnings(others, version)]
+            left_out = sum((plan.left_out() for plan in plans), Counter[str]())
+            destination.commit(Record(dataset.id, (*others, *written)))
+    splits = {name: kept[name] for name in filled}
+    return Export(dataset.id, version.number, request.format, str(request.to), splits, dict(left_out), warnings)
 
 
-def _split_name(partition: str, taken: list[str]) -> str:
-    """As `datasets` demands: word characters only, and not `all`."""
-    name = re.sub(r"\W+", "_", partition)[-60:].strip("_") or "split"
-    while name.lower() in ("all", *map(str.lower, taken)):
-        name += "_"
-    return name
+def _plan(
+    dataset: Dataset, opened: OpenVersion, request: Request, destination: Destination, cuts: Cuts, progress: Progress
+) -> list[Plan]:
+    """The plans, with their audio made. Losses are judged before that long work too."""
+    planner = Planner(Measurements(dataset, opened.version), needs_of(request.format, opened.version.task), cuts)
+    plans = []
+    for number, partition in enumerate(opened.partitions):
+        plans.append(planner.plan(partition, destination.scratch / f"{number}.arrow", progress))
+        if not request.force:
+            check_losses(dataset.id, partition, plans[-1].left_out())
+    cuts.make(progress)
+    if not request.force:
+        for plan in plans:
+            check_losses(dataset.id, plan.partition, plan.left_out())
+    return plans
 
 
-@contextmanager
-def _staged(to: Path) -> Iterator[Path]:
-    """Yields a hidden folder, whose files then replace those that the marker lists as the last export's."""
-    marker = to / _MARKER
-    if to.exists() and not marker.is_dir() and (not to.is_dir() or any(to.iterdir())):
-        raise CatalogError(
-            to, "expected an empty folder or an earlier export, found other files", "Choose a new folder."
-        )
-    staging, listing = marker / "staging", marker / "files"
-    with FileLock(marker / "lock"):
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
-        try:
-            yield staging
-            old = set(json.loads(listing.read_text())) if listing.exists() else set()
-            new = {str(path.relative_to(staging)) for path in staging.rglob("*") if path.is_file()}
-            if foreign := [name for name in new - old if (to / name).exists()]:
-                raise CatalogError(to / foreign[0], "this file was not written by an export", "Move it away.")
-            _record(listing, old | new)
-            for name in old:
-                if (to / name).resolve().is_relative_to(to.resolve()):
-                    (to / name).unlink(missing_ok=True)
-            for name in new:
-                (to / name).parent.mkdir(exist_ok=True)
-                (staging / name).rename(to / name)
-            _record(listing, new)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+def _names(version: Version, form: str, earlier: Record) -> dict[str, str]:
+    in_folder = {it.partition: it.name for it in earlier.splits if it.format == form and it.partition is not None}
+    return split_names((partition.name for partition in version.partitions), form, in_folder)
 
 
-def _record(listing: Path, names: set[str]) -> None:
-    with replacing(listing) as draft:
-        draft.write_text(json.dumps(sorted(names)))
+def _rows_kept(plan: Plan) -> int:
+    return plan.partition.partition.counts.rows - plan.left_out().total()
+
+
+def _write(
+    plans: dict[str, Plan], whole: OpenVersion, form: str, destination: Destination, cuts: Cuts, progress: Progress
+) -> list[Split]:
+    """Stages each split's files."""
+    staging, version = destination.staging, whole.version
+    needs = needs_of(form, version.task)
+    audio_name = f"audio/{cuts.key()}"
+    has_audio = not needs.embeds_audio and next(cuts.folder.iterdir(), None) is not None
+    if has_audio:
+        (staging / "audio").mkdir()
+        cuts.folder.rename(staging / audio_name)
+    speakers = None
+    if needs.numbers_speakers and version.roles.speaker:
+        is_ours = SPEAKERS_FILE in destination.record().files
+        speakers = number_speakers(whole, destination.folder / SPEAKERS_FILE if is_ours else None)
+        write_speakers(speakers, staging)
+
+    splits = []
+    for name, plan in plans.items():
+        progress(f"{plan.partition.name}: writing")
+        if form == "hf":
+            files = write_huggingface(plan, staging, name)
+        elif form == "nemo":
+            files = write_nemo(plan, staging, name, destination.folder / audio_name, speakers)
+        else:
+            files = write_lhotse(plan, staging, name, destination.folder / audio_name)
+        if speakers is not None:
+            files.append(SPEAKERS_FILE)
+        audio = audio_name if has_audio else None
+        splits.append(Split(form, name, tuple(files), plan.partition.name, version.number, audio))
+    return splits
+
+
+def _leak_warnings(opened: OpenVersion, whole: OpenVersion) -> list[str]:
+    """`validated` holds the test clips whether or not `test` is exported with it."""
+    exported = {partition.name for partition in opened.partitions}
+    compared = [it for it in whole.partitions if it.name in exported or purpose_of(it.name) in HELD_OUT]
+    return held_out_warnings(OpenVersion(whole.version, compared))
+
+
+def _cut_warnings(cuts: Cuts) -> list[str]:
+    """An audit that does not decode finds nothing wrong with these."""
+    if not cuts.failures:
+        return []
+    path, reason = next(iter(cuts.failures.items()))
+    return [f"{counted(len(cuts.failures), 'recording')} did not decode whole; the first is {path}: {reason}"]
+
+
+def _version_warnings(others: list[Split], version: Version) -> list[str]:
+    files = [split.files[0] for split in others if split.version != version.number]
+    if not files:
+        return []
+    return [f"the folder also holds {listed(files)}, not from version {version.number}, which may share rows with it"]

@@ -1,0 +1,77 @@
+"""The reasons to refuse an export. Each is raised before the folder changes."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pipeline.audit.utterances import require_audio
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.manifest import Version
+from pipeline.catalog.reading import OpenPartition, OpenVersion
+from pipeline.support.errors import CatalogError
+from pipeline.support.text import listed, quoted
+
+_SPEECH_TASKS = ("ASR", "TTS")
+
+
+def check_place(dataset: Dataset, version: Version, to: Path) -> None:
+    folder = to.resolve()
+    if folder.is_relative_to(dataset.folder.resolve()) or f"{folder}/".startswith(version.readable):
+        raise CatalogError(to, "the export would be written into the dataset", "Choose another folder.")
+
+
+def check_roles(opened: OpenVersion) -> None:
+    version = opened.version
+    require_audio(version)
+    columns = f"The columns: {listed(version.dtypes)}."
+    if not version.roles.text:
+        if (version.task or "").upper() in _SPEECH_TASKS:
+            remedy = f"Name it in the schema, as `roles: {{text: COLUMN}}`, and ingest again. {columns}"
+            raise CatalogError(version.dataset_id, f"task {version.task} needs a text, and no column has it", remedy)
+    elif _seems_to_need_times(opened):
+        fault = "most clips have several different texts and no times, so each text would get the whole recording"
+        remedy = (
+            f"Name the times in the schema, as `roles: {{start: COLUMN, end: COLUMN}}`, and ingest again. {columns}"
+        )
+        raise CatalogError(version.dataset_id, fault, remedy)
+
+
+def check_losses(dataset_id: str, partition: OpenPartition, left_out: Counter[str]) -> None:
+    rows = partition.partition.counts.rows
+    if left_out.total() > rows / 2:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        fault = f"{left_out.total():,} of the {rows:,} rows of {quoted(partition.name)} would be left out ({reasons})"
+        raise CatalogError(dataset_id, fault, "`catalog audit` says why; --force exports the rest.")
+
+
+def _seems_to_need_times(opened: OpenVersion) -> bool:
+    """In any partition that has no times, or in all of those together."""
+    untimed = [pairs for partition in opened.partitions if (pairs := _clips_and_texts(partition)) is not None]
+    if any(map(_most_have_several_texts, untimed)):
+        return True
+    return len(untimed) == len(opened.partitions) > 1 and _most_have_several_texts(np.concatenate(untimed))
+
+
+def _clips_and_texts(partition: OpenPartition) -> NDArray[np.int64] | None:
+    """A hash of the path and one of the text for each row, or None if any row has a time."""
+    pairs = [np.empty((0, 2), np.int64)]
+    for rows in partition.rows(only_roles=True):
+        table = rows.utterances
+        if table["start"].null_count < len(table) or table["end"].null_count < len(table):
+            return None
+        table = table.filter(pc.field("path").is_valid() & (pc.field("text") != "") & ~pc.field("unreadable_time"))
+        hashes = [np.fromiter(map(hash, table[name].to_pylist()), np.int64) for name in ("path", "text")]
+        pairs.append(np.column_stack(hashes))
+    return np.concatenate(pairs)
+
+
+def _most_have_several_texts(pairs: NDArray[np.int64]) -> bool:
+    if not len(pairs):
+        return False
+    clips, texts = pairs[np.argsort(pairs[:, 0])].T
+    is_same_clip = clips[1:] == clips[:-1]
+    with_several = np.unique(clips[1:][is_same_clip & (texts[1:] != texts[:-1])])
+    return bool(len(with_several) > (len(clips) - is_same_clip.sum()) / 2)

@@ -1,0 +1,98 @@
+"""The audio files that an export has to make. They are listed first, so that each recording is decoded once."""
+
+import hashlib
+import sqlite3
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from pipeline.support.errors import CatalogError
+from pipeline.support.filenames import stem_of
+from pipeline.support.stamps import digest
+from pipeline.support.text import counted
+from pipeline.support.workers import on_all_cores
+
+FILE_PATTERN = r"(?s).*-[0-9a-f]{20}\.wav"
+_BATCH_CUTS = 20_000
+# Less audio than this is decoded sooner than workers start.
+_WORTH_WORKERS_SECONDS = 600
+
+
+class Cuts:
+    """The list is in SQLite, so that memory does not grow with the corpus."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.folder = scratch / "cuts"
+        self.folder.mkdir()
+        self.failures: dict[str, str] = {}
+        """Why, for each recording that could not be cut."""
+        self.converted_for_seeks: dict[str, str] = {}
+        """The file that was made for each recording in which a seek missed."""
+        self._list = sqlite3.connect(scratch / "cuts.sqlite")
+        self._list.execute(
+            "create table cuts (path, samples, sample_rate, channels, is_plain, start, stop, name,"
+            " primary key (path, name, start)) without rowid"
+        )
+
+    def close(self) -> None:
+        self._list.close()
+
+    def add(self, clip: dict[str, Any], start: int, stop: int) -> str:
+        """Lists a cut from a measured clip, and returns its file name."""
+        name = _file_name(clip, start, stop)
+        self._insert(clip, start, stop, name)
+        return name
+
+    def add_seek(self, clip: dict[str, Any], start: int) -> None:
+        """Lists a place that the trainer will seek to. The clip is converted only if that would miss."""
+        self._insert(clip, start, None, _file_name(clip, 0, clip["samples"]))
+
+    def _insert(self, clip: dict[str, Any], start: int, stop: int | None, name: str) -> None:
+        measured = (clip["path"], clip["samples"], clip["sample_rate"], clip["channels"], clip["is_plain"])
+        self._list.execute("insert or ignore into cuts values (?,?,?,?,?,?,?,?)", (*measured, start, stop, name))
+
+    def key(self) -> str:
+        """The same for the same files."""
+        names = hashlib.sha256()
+        for (name,) in self._list.execute("select name from cuts order by path, name"):
+            names.update(name.encode())
+        return names.hexdigest()[:12]
+
+    def make(self, progress: Callable[[str], None]) -> None:
+        done = 0
+        for recordings in self._batches():
+            from pipeline.export.cutter import BAD_AUDIO, CONVERTED, NOT_WRITTEN, cut_each
+
+            seconds = sum(samples / rate for _, (samples, rate, _, _), _ in recordings)
+            worth = 2 if seconds > _WORTH_WORKERS_SECONDS else len(recordings) + 1
+            outcomes = on_all_cores(cut_each, recordings, str(self.folder), worth=worth)
+            for (path, _, cuts), (outcome, reason) in zip(recordings, outcomes, strict=True):
+                if outcome == NOT_WRITTEN:
+                    remedy = "Check that it can be read, and that the export's disk has space."
+                    raise CatalogError(path, f"it could not be converted: {reason}", remedy)
+                if outcome == BAD_AUDIO:
+                    self.failures[path] = reason
+                if outcome == CONVERTED:
+                    _, _, self.converted_for_seeks[path] = cuts[0]
+                done += 1
+                progress(f"{counted(done, 'recording')} prepared")
+
+    def _batches(self) -> Iterator[list[Any]]:
+        batch = []
+        count = 0
+        for path, group in groupby(self._list.execute("select * from cuts order by path"), key=lambda row: row[0]):
+            rows = list(group)
+            batch.append((path, rows[0][1:5], [row[5:] for row in rows]))
+            count += len(rows)
+            if count >= _BATCH_CUTS:
+                yield batch
+                batch, count = [], 0
+        if batch:
+            yield batch
+
+
+def _file_name(clip: dict[str, Any], start: int, stop: int) -> str:
+    """The same for the same audio."""
+    stem = stem_of(clip["path"].rpartition("/")[2])
+    return f"{stem[:50]}-{digest(clip['path'], clip['digest'], start, stop)[:20]}.wav"

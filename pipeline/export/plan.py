@@ -1,0 +1,182 @@
+"""Decides for each row whether it is exported, and from which audio. The decisions wait on disk for the writer."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pipeline.audit.clips import Measurements
+from pipeline.audit.utterances import with_clips
+from pipeline.catalog.reading import OpenPartition
+from pipeline.export.cuts import Cuts
+from pipeline.export.formats import Needs
+
+_LONG_SECONDS = 300
+_MAX_EMBEDDED_BYTES = 2**31 - 2**26  # What a Parquet value holds, less the rest of its row group.
+_CLIP_COLUMNS = ["path", "digest", "samples", "sample_rate", "channels", "is_plain", "first"]
+
+
+class Utterance(NamedTuple):
+    path: str
+    """The clip in the dataset."""
+    made: str | None
+    """The name of the file that was made to take its place."""
+    is_cut: bool
+    """That file holds this row's stretch alone."""
+    text: str | None
+    speaker: str | None
+    start: float | None
+    """In the dataset's clip. None for a row with no times."""
+    duration: float
+    samples: int
+    """Of the whole file that the export names."""
+    sample_rate: int
+    channels: int
+
+
+_PLANNED = pa.schema(
+    {
+        "path": pa.string(),
+        "made": pa.string(),
+        "is_cut": pa.bool_(),
+        "text": pa.string(),
+        "speaker": pa.string(),
+        "start": pa.float64(),
+        "duration": pa.float64(),
+        "samples": pa.int64(),
+        "sample_rate": pa.int64(),
+        "channels": pa.int64(),
+        "row": pa.int64(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    partition: OpenPartition
+    file: Path
+    cuts: Cuts
+    unusable: Counter[str]
+
+    def left_out(self) -> Counter[str]:
+        """By reason. Once the cuts are made, this includes the rows of recordings that failed."""
+        if not self.cuts.failures:
+            return self.unusable
+        kept = sum(len(batch) for batch in self.batches())
+        failed = self.partition.partition.counts.rows - self.unusable.total() - kept
+        return self.unusable + Counter(bad_audio=failed)
+
+    def batches(self) -> Iterator[pa.Table]:
+        """The rows to export: one table for each that `partition.rows()` gives, with `row` counted within that."""
+        failed = pa.array(list(self.cuts.failures), pa.string())
+        converted = pa.array(list(self.cuts.converted_for_seeks), pa.string())
+        converted_names = pa.array(list(self.cuts.converted_for_seeks.values()), pa.string())
+        with open(self.file, "rb") as file:
+            for batch in pa.ipc.open_stream(file):
+                rows = pa.Table.from_batches([batch.filter(pc.invert(pc.is_in(batch["path"], failed)))])
+                made = pc.coalesce(rows["made"], converted_names.take(pc.index_in(rows["path"], converted)))
+                yield rows.set_column(_PLANNED.get_field_index("made"), "made", made)
+
+    def utterances(self) -> Iterator[Utterance]:
+        for batch in self.batches():
+            yield from utterances_in(batch)
+
+
+def utterances_in(batch: pa.Table) -> Iterator[Utterance]:
+    return map(Utterance._make, zip(*batch.select(Utterance._fields).to_pydict().values(), strict=True))
+
+
+class Planner:
+    def __init__(self, measurements: Measurements, needs: Needs, cuts: Cuts) -> None:
+        self._measurements, self._needs, self._cuts = measurements, needs, cuts
+        # Their rows span many batches, and measuring one may mean decoding it.
+        self._long_clips = measurements.of(pa.array([], pa.string()))
+
+    def plan(self, partition: OpenPartition, file: Path, progress: Callable[[str], None]) -> Plan:
+        unusable: Counter[str] = Counter()
+        count = 0
+        with open(file, "wb") as sink, pa.ipc.new_stream(sink, _PLANNED) as writer:
+            for batch in partition.rows(only_roles=True):
+                rows = _with_sample_numbers(self._with_clips(batch.utterances))
+                is_usable = np.ones(len(rows), bool)
+                for reason, is_faulty in self._faults(rows, bool(partition.version.roles.text)).items():
+                    unusable += Counter({reason: int((is_usable & is_faulty).sum())})
+                    is_usable &= ~is_faulty
+                writer.write_batch(self._planned(rows.filter(is_usable), np.flatnonzero(is_usable)))
+                count += len(rows)
+                progress(f"{partition.name}: {count:,} rows measured")
+        return Plan(partition, file, self._cuts, unusable)
+
+    def _with_clips(self, rows: pa.Table) -> pa.Table:
+        paths = pc.unique(rows["path"]).drop_null()
+        new = self._measurements.of(paths.filter(pc.invert(pc.is_in(paths, self._long_clips["path"]))))
+        clips = pa.concat_tables([self._long_clips, new]).combine_chunks()
+        self._long_clips = clips.filter(pc.field("seconds") > _LONG_SECONDS)
+        return with_clips(rows, clips)
+
+    def _faults(self, rows: pa.Table, has_text: bool) -> dict[str, NDArray[np.bool_]]:
+        """A row is counted under the first that applies."""
+        faults = {
+            "bad_audio": _flags(rows["seconds"].is_null()) | _flags(pc.invert(rows["is_finite"])),
+            "bad_segment": _flags(rows["bad_segment"]) | _flags(pc.less_equal(rows["stop"], rows["first"])),
+        }
+        if has_text:
+            faults["empty_transcript"] = _flags(rows["no_text"])
+        if self._needs.embeds_audio:
+            widest_cut = pc.multiply(pc.multiply(pc.subtract(rows["stop"], rows["first"]), rows["channels"]), 4)
+            size = pc.if_else(rows["is_part"], widest_cut, rows["bytes"])
+            faults["too_large"] = _flags(pc.greater(size, _MAX_EMBEDDED_BYTES))
+        return faults
+
+    def _planned(self, rows: pa.Table, positions: NDArray[np.int64]) -> pa.RecordBatch:
+        is_cut = _flags(rows["is_part"]) & self._needs.cuts_segments
+        first = np.where(is_cut, rows["first"].to_numpy(), 0)
+        stop = np.where(is_cut, rows["stop"].to_numpy(), rows["samples"].to_numpy())
+        is_made = is_cut | self._is_misread(rows)
+        made: list[str | None] = [None] * len(rows)
+        for at, clip in zip(np.flatnonzero(is_made), _clips_of(rows, is_made), strict=True):
+            made[at] = self._cuts.add(clip, int(first[at]), int(stop[at]))
+        for clip in _clips_of(rows, ~is_made & _flags(pc.greater(rows["first"], 0))):
+            self._cuts.add_seek(clip, clip["first"])
+
+        columns = {name: rows[name].combine_chunks() for name in ("path", "text", "speaker", "sample_rate", "channels")}
+        has_times = pc.or_(rows["start"].is_valid(), rows["end"].is_valid())
+        columns["start"] = pc.if_else(has_times, rows["start"].fill_null(0.0), None).combine_chunks()
+        columns["duration"] = rows["duration"].combine_chunks()
+        return pa.record_batch(
+            columns | {"made": made, "is_cut": is_cut, "samples": stop - first, "row": positions}, _PLANNED
+        )
+
+    def _is_misread(self, rows: pa.Table) -> NDArray[np.bool_]:
+        if self._needs.embeds_audio:
+            return np.zeros(len(rows), bool)
+        is_misread = ~_flags(rows["is_plain"])
+        if self._needs.misread_paths:
+            is_misread |= _flags(pc.match_substring_regex(rows["path"], self._needs.misread_paths))
+        return is_misread
+
+
+def _with_sample_numbers(rows: pa.Table) -> pa.Table:
+    """Adds each row's `first` sample, the one at which to `stop`, and whether it `is_part` of its clip only."""
+    start = pc.if_else(rows["bad_segment"], None, rows["start"].fill_null(0.0))
+    first = pc.round(pc.multiply(start, rows["sample_rate"])).cast(pa.int64(), safe=False)
+    length = pc.round(pc.multiply(rows["duration"], rows["sample_rate"])).cast(pa.int64(), safe=False)
+    stop = pc.min_element_wise(pc.add(first, length), rows["samples"], skip_nulls=False)
+    is_part = pc.less(pc.subtract(stop, first), rows["samples"])
+    return rows.append_column("first", first).append_column("stop", stop).append_column("is_part", is_part)
+
+
+def _clips_of(rows: pa.Table, is_wanted: NDArray[np.bool_]) -> list[dict[str, Any]]:
+    clips: list[dict[str, Any]] = rows.select(_CLIP_COLUMNS).filter(is_wanted).to_pylist()
+    return clips
+
+
+def _flags(values: pa.ChunkedArray) -> NDArray[np.bool_]:
+    """False where a value is null."""
+    return np.asarray(values.fill_null(False), bool)

@@ -1,0 +1,71 @@
+"""What an export's folder holds: for each split, its version and the files that are the export's to replace."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from pipeline.catalog.files import replacing
+from pipeline.support.errors import CatalogError
+
+_SPLIT_IN_FILE_NAME = {
+    "hf": r"data/(.+)-\d{5}-of-\d{5}\.parquet",
+    "nemo": r"(.+)\.jsonl",
+    "lhotse": r"(?:recordings|supervisions)_(.+)\.jsonl\.gz",
+}
+
+
+@dataclass(frozen=True)
+class Split:
+    format: str
+    name: str
+    files: tuple[str, ...]
+    partition: str | None = None
+    version: int | None = None
+    """Neither is known for a split that was exported before there were versions."""
+    audio: str | None = None
+    """The folder of its converted audio, which the splits of one export share."""
+
+
+@dataclass(frozen=True)
+class Record:
+    dataset_id: str | None = None
+    splits: tuple[Split, ...] = ()
+
+    @property
+    def files(self) -> set[str]:
+        return {name for split in self.splits for name in split.files}
+
+    @property
+    def audio_folders(self) -> set[str]:
+        return {split.audio for split in self.splits if split.audio}
+
+    def save(self, path: Path) -> None:
+        versions = {split.version for split in self.splits}
+        version = versions.pop() if len(versions) == 1 else None
+        content = {"dataset_id": self.dataset_id, "version": version, "splits": list(map(asdict, self.splits))}
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(content, indent=2) + "\n")
+
+
+def read_record(path: Path) -> Record:
+    try:
+        return TypeAdapter(Record).validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise CatalogError(path, "the export's record is damaged", "Choose a new folder.") from error
+
+
+def read_listing(path: Path) -> Record:
+    """Exports from before there were versions kept only a list of their files."""
+    try:
+        names = TypeAdapter(list[str]).validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise CatalogError(path, "the export's record is damaged", "Choose a new folder.") from error
+    files: dict[tuple[str, str], list[str]] = {}
+    for name in names:
+        for form, pattern in _SPLIT_IN_FILE_NAME.items():
+            if match := re.fullmatch(pattern, name):
+                files.setdefault((form, match[1]), []).append(name)
+    return Record(None, tuple(Split(form, split, tuple(names)) for (form, split), names in files.items()))

@@ -21,13 +21,14 @@ from pipeline.storage.addresses import UnreadableFileError, state_of
 from pipeline.support.workers import on_all_cores
 
 # Raise the number when a file would be measured differently. What was stored under another is then ignored.
-_METHOD = {b"dataset_catalog_measurements": b"2"}
+_METHOD = {b"dataset_catalog_measurements": b"3"}
 _MEASURED = pa.schema(
     {
         "bytes": pa.int64(),
         "stamp": pa.int64(),
         "digest": pa.uint64(),
         "audio_digest": pa.uint64(),
+        "container": pa.uint32(),
         "decoded": pa.bool_(),
         "samples": pa.int64(),
         "sample_rate": pa.int64(),

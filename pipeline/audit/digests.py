@@ -7,6 +7,7 @@ import xxhash
 _BLOCK_BYTES = 1 << 20
 _WINDOWS, _WINDOW_BYTES = 32, 1 << 13
 _ID3V1_BYTES = 128
+_LOSSLESS_MAGIC = (b"RIFF", b"RF64", b"riff", b"fLaC", b"FORM", b"caff", b".snd", b"NIST")
 
 
 def file_digest(file: BinaryIO) -> int:
@@ -32,6 +33,11 @@ def audio_digest(file: BinaryIO, size: int, sample_rate: int) -> int:
             file.seek(start + (end - start - _WINDOW_BYTES) * window // (_WINDOWS - 1))
             digest.update(file.read(_WINDOW_BYTES))
     return digest.intdigest()
+
+
+def lossless_container(file: BinaryIO) -> int | None:
+    magic = _read_at(file, 0, 4)
+    return int.from_bytes(magic, "big") if magic in _LOSSLESS_MAGIC else None
 
 
 def _audio_span(file: BinaryIO, size: int) -> tuple[int, int]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from pipeline.audio.measure import measure
-from pipeline.audit.digests import audio_digest, file_digest
-from pipeline.storage.addresses import UnreadableFileError, open_address, state_of
+from pipeline.audit.digests import audio_digest, file_digest, lossless_container
+from pipeline.storage.addresses import UnreadableFileError, open_address, read_address, state_of
 
 SMALL_FILE_BYTES = 1 << 18
 """Up to this size, reading a file whole costs little more than opening it."""
@@ -20,6 +20,8 @@ class Clip(NamedTuple):
     digest: int | None = None
     """Equal digests mean equal bytes. For a large file that was not read whole, it is of the path and the stamp."""
     audio_digest: int | None = None
+    container: int | None = None
+    """The first four bytes, where they name a container of lossless audio."""
     decoded: bool = False
     samples: int | None = None
     sample_rate: int | None = None
@@ -59,9 +61,10 @@ def _examine(path: str, readable: tuple[str, ...], decode: bool) -> Clip:
         size, stamp = state_of(path, readable)
         if not size:
             return Clip(size, error="empty file")
+        if size <= SMALL_FILE_BYTES:
+            return _measure(io.BytesIO(read_address(path)), path, size, stamp, decode)
         with open_address(path) as file:
-            content = io.BytesIO(file.read()) if size <= SMALL_FILE_BYTES else file
-            return _measure(content, path, size, stamp, decode)
+            return _measure(file, path, size, stamp, decode)
     except UnreadableFileError as error:
         return Clip(error=str(error))
     except OSError as error:
@@ -81,6 +84,7 @@ def _measure(file: BinaryIO, path: str, size: int, stamp: int, decode: bool) -> 
         stamp,
         digest,
         audio_digest(file, size, sound.sample_rate),
+        lossless_container(file),
         decode,
         sound.samples,
         sound.sample_rate,

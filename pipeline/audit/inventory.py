@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.audit.clips import Measurements
+from pipeline.audit.copies import originals_in
 from pipeline.audit.hashes import NO_VALUE, NOWHERE, Flags, Hashes, Positions, first_equal, hashes_of
 from pipeline.audit.summary import clips_path
 from pipeline.catalog.dataset import Dataset
@@ -71,10 +72,8 @@ def take_inventory(dataset: Dataset, opened: OpenVersion, decode: bool, progress
     _measure_and_store(dataset, opened, is_new_clip, decode, progress)
     pa.default_memory_pool().release_unused()
     with pq.ParquetFile(clips_path(dataset), pre_buffer=False, read_dictionary=["error"]) as file:
-        originals = first_equal(_column(file, "audio_digest", pa.uint64()).fill_null(NO_VALUE).to_numpy())
+        originals = originals_in(file)
         clips = pa.table({name: _column(file, name, kind) for name, kind in _FACTS.items()})
-    unreadable = np.flatnonzero(originals == NOWHERE)
-    originals[unreadable] = unreadable
     return Inventory(clip_of_row, np.flatnonzero(is_new_clip).astype(np.int32), originals, clips)
 
 

@@ -21,6 +21,11 @@ def open_address(address: str) -> BinaryIO:
     return open(address, "rb")
 
 
+def read_address(address: str) -> bytes:
+    with open(address, "rb", buffering=0) as file:
+        return file.read()
+
+
 def state_of(address: str, readable: tuple[str, ...]) -> FileState:
     """Take it before reading. `readable` holds the folders that a link may lead into."""
     try:

@@ -25,7 +25,7 @@ def test_every_format_is_measured(project, options):
     unsized = tone(2, 48000)[:4] + b"\xff" * 4 + tone(2, 48000)[8:40] + b"\xff" * 4 + tone(2, 48000)[44:]
     streamed = {"browser.webm": encoded("webm", "libopus", live="1"), "piped.wav": unsized}
     add_clips(project, {name: encoded(*how) for name, how in FORMATS.items()} | streamed)
-    assert found(project, *options) == {"duplicate_audio": 1}  # The two 16-bit WAVs.
+    assert found(project, *options) == {"duplicate_audio": 3}  # Four of them are lossless.
     clips = clips_of(project)
     assert clips["seconds"].to_dict() == pytest.approx(dict.fromkeys(clips.index, 2), abs=0.06)
     assert set(zip(clips["sample_rate"], clips["channels"], strict=True)) == {(48000, 1)}

@@ -29,6 +29,7 @@ def titled(form, title):
         pytest.param(LONG, LONG, id="long copy"),
         pytest.param(noise(0), titled("WAV", "A title"), id="tagged WAV"),
         pytest.param(titled("FLAC", "One"), titled("FLAC", "Another title"), id="tagged FLAC"),
+        pytest.param(noise(0), titled("FLAC", "One"), id="WAV and FLAC"),
         pytest.param(MP3, b"ID3\3\0\0\0\0\1\0" + bytes(128) + MP3 + b"TAG" + bytes(125), id="tagged MP3"),
     ],
 )
@@ -42,6 +43,12 @@ def test_the_same_audio_under_two_names_is_a_leak(project, one, other):
 def test_other_audio_of_the_same_length_is_no_leak(project):
     clips = {"a.wav": LONG, "b.wav": noise(4, 20)}
     add_splits(project, clips, train=[("a.wav", "Good morning")], test=[("b.wav", "Good evening")])
+    assert found(project) == {}
+
+
+def test_other_audio_of_the_same_length_in_another_container_is_no_leak(project):
+    clips = {"a.wav": noise(1), "b.flac": titled("FLAC", "One")}
+    add_splits(project, clips, train=[("a.wav", "Good morning")], test=[("b.flac", "Good evening")])
     assert found(project) == {}
 
 

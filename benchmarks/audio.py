@@ -26,14 +26,15 @@ def _clips(bench, count):
         (root / "clips").mkdir(parents=True, exist_ok=True)
         sounds = [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("data/example-*/**/*.mp3"))]
         for number, sound in zip(range(count), itertools.cycle(sounds)):
-            (root / f"clips/{number}.mp3").write_bytes(sound)
+            # The last bytes differ, so that the audit does not take the clips for copies.
+            (root / f"clips/{number}.mp3").write_bytes(sound[:-8] + number.to_bytes(8, "big"))
         (root / "list.csv").write_text("file,text\n" + "".join(f"{n}.mp3,Clip {n}.\n" for n in range(count)))
     pipeline.ingest(SCHEMA, root, bench.fresh())
     return root
 
 
 def audit(bench):
-    root, dataset = _clips(bench, 20_000), Dataset(bench.work / "out", "clips")
+    root, dataset = _clips(bench, 100_000), Dataset(bench.work / "out", "clips")
     paths = sorted(map(str, root.glob("clips/*")))
 
     def forget():

@@ -84,6 +84,7 @@ def test_a_draft_fits_the_next_release(project, files, clip):
     ("row", "clip"),
     [
         ("w/{who}/{n}.wav\t\t{line}", "w/ann/{n}.wav"),
+        ("/far/away/{who}/{n}.wav\t\t{line}", "w/ann/{n}.wav"),
         ("{n}.wav\t{who}\t{line}", "w/ann/{n}.wav"),
         ("{n}\t{who}\t{line}", "w/ann/{n}.wav"),
     ],

@@ -1,15 +1,17 @@
 """Resolves a source's file columns, and weighs each loose match against every value in the dataset."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from contextlib import closing
 from functools import cached_property
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.claims import Claims, Verdicts
-from pipeline.mapping.matches import Matches
+from pipeline.mapping.matches import Files
 from pipeline.mapping.paths import Resolver
 from pipeline.mapping.plan import Plan
 from pipeline.readers.base import Batch, Batches, Source, coalesce, text_array
@@ -19,14 +21,17 @@ from pipeline.storage.path_columns import split_paths
 from pipeline.storage.tree import Tree
 
 Cells = dict[FieldName, pa.Array]
-# `contains` reads every file name once for each batch, so its batches are few. A dataset that fits one batch is not
-# read a second time for its claims.
-_SEARCH_BATCH_BYTES = {"contains": 128 << 20, "exact": 16 << 20}
+Matched = tuple[Batch, dict[str, Files]]
+# `contains` reads every file name once for each batch, so its batches are few.
+_CONTAINS_BATCH_BYTES = 128 << 20
+# A dataset of one source whose cells fit in this is held while its claims are weighed. Any other is read twice.
+_HELD_BYTES = 48 << 20
 
 
 def batches_to_map(source: Source, plan: Plan) -> Batches:
-    sizes = [_SEARCH_BATCH_BYTES.get(it.path_match_strategy, 0) for it in plan.columns.values() if it.names_file]
-    return coalesce(source.batches(), max(sizes)) if any(sizes) else source.batches()
+    if any(column.names_file and column.path_match_strategy == "contains" for column in plan.columns.values()):
+        return coalesce(source.batches(), _CONTAINS_BATCH_BYTES)
+    return source.batches()
 
 
 def column_texts(source: Source, plan: Plan, batch: Batch) -> tuple[dict[str, pa.Array], Cells]:
@@ -42,69 +47,88 @@ def column_texts(source: Source, plan: Plan, batch: Batch) -> tuple[dict[str, pa
     return texts, cells
 
 
-class FileColumns:
-    def __init__(self, source: Source, plan: Plan) -> None:
-        self.source, self.plan = source, plan
-        self._resolvers = {
-            name: Resolver(source, column, name == plan.roles.audio, plan.shared.searches.setdefault(name, {}))
-            for name, column in plan.columns.items()
-            if column.names_file and (column.path_template or column.source_column not in source.own_paths)
-        }
-        self._has_stamped_rivals = False
+def with_files(source: Source, plan: Plan, batches: Iterator[Batch]) -> Iterator[Matched]:
+    """Each batch with its columns of files. Claims are weighed only once a value has not resolved directly."""
+    matched = _match(source, plan, batches)
+    is_alone = len(plan.sources) == 1
+    for batch, columns in matched:
+        if any(len(files.loose_rows) for files in columns.values()):
+            yield from _weighed(source, plan, chain([(batch, columns)], matched), is_alone)
+            return
+        if len(batch):
+            is_alone = False  # These rows' claims are gone once they are passed on.
+        yield batch, columns
 
-    def resolve(self, batch: Batch, is_only_batch: Callable[[], bool]) -> dict[str, Matches]:
-        """Each column's files. The rest of the dataset is read only if some value did not resolve directly."""
-        columns = self._match(batch)
-        if not any(len(matches.loose_rows) for matches in columns.values()):
-            return columns
-        homes = _homes(batch)
-        claims = {name: matches.stake(homes) for name, matches in columns.items()}
-        if len(self.plan.sources) == 1 and is_only_batch():
-            verdicts = Verdicts(claims.values())
-        else:
-            verdicts = self._dataset_verdicts()
-        for name, matches in columns.items():
-            matches.settle(claims[name], verdicts)
-        return columns
 
-    def _match(self, batch: Batch) -> dict[str, Matches]:
-        if not self._resolvers:
-            return {}
-        texts, cells = column_texts(self.source, self.plan, batch)
+def _weighed(source: Source, plan: Plan, matched: Iterator[Matched], is_whole_dataset: bool) -> Iterator[Matched]:
+    held: deque[Matched] = deque()
+    size = 0
+    if is_whole_dataset:
+        for batch, columns in matched:
+            held.append((batch, columns))
+            # The newest batch is not counted, so that one of any size is held.
+            if size > _HELD_BYTES and len(batch):
+                is_whole_dataset = False
+                break
+            size += sum(cells.nbytes for cells in batch.cells.values())
+    claims = [some for batch, columns in held for some in _stake(batch, columns)]
+    verdicts = Verdicts(claims) if is_whole_dataset else _dataset_verdicts(source, plan)
+    del claims
+    while held:
+        yield _settled(held.popleft(), verdicts)
+    for batch, columns in matched:
+        _stake(batch, columns)
+        yield _settled((batch, columns), verdicts)
+
+
+def _match(source: Source, plan: Plan, batches: Iterator[Batch]) -> Iterator[Matched]:
+    resolvers = {
+        name: Resolver(source, column, name == plan.roles.audio, plan.shared.searches.setdefault(name, {}))
+        for name, column in plan.columns.items()
+        if column.names_file and (column.path_template or column.source_column not in source.own_paths)
+    }
+    for batch in batches:
         columns = {}
-        for name, resolver in self._resolvers.items():
-            value = pc.utf8_trim_whitespace(texts[name])
-            bases = [
-                _render(base, value, cells) if PLACEHOLDER.search(base) else base for base in self.source.schema.bases
-            ]
-            columns[name] = resolver.resolve(_file_names(resolver.column, value, cells), bases)
-        return columns
+        if resolvers and len(batch):
+            texts, cells = column_texts(source, plan, batch)
+            for name, resolver in resolvers.items():
+                value = pc.utf8_trim_whitespace(texts[name])
+                bases = [_render(it, value, cells) if PLACEHOLDER.search(it) else it for it in source.schema.bases]
+                columns[name] = resolver.resolve(_file_names(resolver.column, value, cells), bases)
+        yield batch, columns
 
-    def _dataset_verdicts(self) -> Verdicts:
-        shared = self.plan.shared
-        with shared.lock:
-            if shared.verdicts is None:
-                view = self.source.tree.fork()
-                shared.verdicts = Verdicts(self._all_claims(view))
-                shared.stamps = view.stamps
-        if not self._has_stamped_rivals:
-            # A change to another source, or to its files, may change a verdict here.
-            self.source.tree.stamps.update(shared.stamps)
-            self._has_stamped_rivals = True
-        return shared.verdicts
 
-    def _all_claims(self, view: Tree) -> Iterator[Claims]:
-        for original in self.plan.sources:
-            source = _unread_copy(original, view)
-            if not source.fields():
-                list(view.walk())  # A missing split may turn up in any folder.
-                continue
-            files = FileColumns(source, self.plan)
-            with closing(batches_to_map(source, self.plan)) as batches:
-                for batch in filter(len, batches):
-                    homes = _homes(batch)
-                    for matches in files._match(batch).values():
-                        yield matches.stake(homes)
+def _stake(batch: Batch, columns: dict[str, Files]) -> list[Claims]:
+    return [files.stake(_homes(batch)) for files in columns.values()]
+
+
+def _settled(matched: Matched, verdicts: Verdicts) -> Matched:
+    for files in matched[1].values():
+        files.settle(verdicts)
+    return matched
+
+
+def _dataset_verdicts(source: Source, plan: Plan) -> Verdicts:
+    shared = plan.shared
+    with shared.lock:
+        if shared.verdicts is None:
+            view = source.tree.fork()
+            shared.verdicts = Verdicts(_all_claims(plan, view))
+            shared.stamps = view.stamps
+    # A change to another source, or to its files, may change a verdict here.
+    source.tree.stamps.update(shared.stamps)
+    return shared.verdicts
+
+
+def _all_claims(plan: Plan, view: Tree) -> Iterator[Claims]:
+    for original in plan.sources:
+        source = _unread_copy(original, view)
+        if not source.fields():
+            list(view.walk())  # A missing split may turn up in any folder.
+            continue
+        with closing(batches_to_map(source, plan)) as batches:
+            for batch, columns in _match(source, plan, batches):
+                yield from _stake(batch, columns)
 
 
 def _unread_copy(source: Source, view: Tree) -> Source:

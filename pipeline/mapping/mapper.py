@@ -1,14 +1,14 @@
 """Maps one source's batches to the planned columns. No row is dropped here: a bad cell is reported."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.mapping.file_columns import FileColumns, batches_to_map, column_texts
+from pipeline.mapping.file_columns import batches_to_map, column_texts, with_files
+from pipeline.mapping.matches import Files
 from pipeline.mapping.numbers import NUMBER_TYPES, parse_numbers
 from pipeline.mapping.plan import Plan
 from pipeline.mapping.times import parse_times
@@ -28,55 +28,24 @@ class Mapped(NamedTuple):
 def map_source(source: Source, plan: Plan) -> Generator[Mapped, None, None]:
     mapper = _Mapper(source, plan)
     with closing(ahead(batches_to_map(source, plan))) as stream:
-        batches = _Peekable(stream)
-        for batch in batches:
-            yield from mapper.map(batch, batches.has_one_with_rows)
-
-
-class _Peekable:
-    """A stream of batches that reads ahead only when asked."""
-
-    def __init__(self, stream: Iterator[Batch]) -> None:
-        self._stream = stream
-        self._waiting: deque[Batch] = deque()
-        self._batches_with_rows = 0
-
-    def __iter__(self) -> Iterator[Batch]:
-        while self._waiting or self._read():
-            yield self._waiting.popleft()
-
-    def has_one_with_rows(self) -> bool:
-        while self._batches_with_rows < 2:
-            if not self._read():
-                return True
-        return False
-
-    def _read(self) -> bool:
-        batch = next(self._stream, None)
-        if batch is None:
-            return False
-        self._waiting.append(batch)
-        if len(batch):
-            self._batches_with_rows += 1
-        return True
+        for batch, files in with_files(source, plan, stream):
+            yield from mapper.map(batch, files)
 
 
 class _Mapper:
     def __init__(self, source: Source, plan: Plan) -> None:
         self.source, self.schema, self.plan = source, source.schema, plan
-        self.files = FileColumns(source, plan)
 
-    def map(self, batch: Batch, is_only_batch: Callable[[], bool]) -> Iterator[Mapped]:
+    def map(self, batch: Batch, files: dict[str, Files]) -> Iterator[Mapped]:
         problems = [problem_table(zip(*batch.problems, strict=True))]
         if not len(batch):
             yield Mapped(self.plan.arrow_schema.empty_table(), problems[0])
             return
         texts, _ = column_texts(self.source, self.plan, batch)
-        files = self.files.resolve(batch, is_only_batch)
         arrays, unread = [], {}
         for name, column in self.plan.columns.items():
             if name in files:
-                array, shown, faults = files[name].paths, files[name].written, files[name].faults
+                array, shown, faults = files[name].paths, files[name].values, files[name].faults
             else:
                 shown = texts[name]
                 array, faults = self._convert(name, column, shown)
@@ -85,7 +54,6 @@ class _Mapper:
                 problems.append(_located(faults, name, shown, batch))
             if column.dtype == "file_content":
                 unread[name] = shown
-        del files  # Its working arrays are not worth holding while the batch is written.
         mapped = Mapped(pa.Table.from_arrays(arrays, schema=self.plan.arrow_schema), pa.concat_tables(problems))
         if unread:
             yield from self._with_contents(mapped, unread, batch)

@@ -1,6 +1,7 @@
-"""The files found so far for one column of one batch."""
+"""The files found for one column of one batch."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +31,8 @@ def ambiguity(paths: Sequence[str]) -> Fault:
 
 
 class Matches:
+    """Collects each row's best file while the look-ups and searches run."""
+
     def __init__(self, prefix: str, written: pa.Array) -> None:
         """`prefix` is the root's."""
         self.prefix, self.written = prefix, written
@@ -91,48 +94,55 @@ class Matches:
         self.faults[row] = ambiguity([path.removeprefix(self.prefix) for path in self._choices[row]])
         self._offered[row], self._surrounding_of[row], self.claims["rank"][row] = None, -1, rank
 
-    @cached_property
-    def paths(self) -> pa.Array:
-        """Absolute. Ask once all files have been offered."""
+    def finish(self) -> "Files":
         which = pa.array(self._surrounding_of, mask=self._surrounding_of < 0)
         folders = text_array([folder for folder, _ in self._surroundings]).take(which)
         suffixes = text_array([suffix for _, suffix in self._surroundings]).take(which)
-        placed = pc.binary_join_element_wise(folders, self.names, suffixes, "")
-        return pc.coalesce(text_array(self._offered.tolist()), placed) if self._has_offers else placed
-
-    @cached_property
-    def loose_rows(self) -> Ints:
+        paths = pc.binary_join_element_wise(folders, self.names, suffixes, "")
+        if self._has_offers:
+            paths = pc.coalesce(text_array(self._offered.tolist()), paths)
         is_loose = self.claims["rank"] != _NO_CLAIM
         is_loose[list(self._choices)] = False
-        return np.flatnonzero(is_loose)
+        return Files(self.prefix, self.written, paths, self.faults, np.flatnonzero(is_loose), self.claims[is_loose])
+
+
+@dataclass
+class Files:
+    """A column's absolute paths and its faults by row. The loose rows keep their paths only if their claims stand."""
+
+    prefix: str
+    values: pa.Array
+    paths: pa.Array
+    faults: dict[int, Fault]
+    loose_rows: Ints
+    loose: Table
 
     def stake(self, homes: str | pa.Array) -> Claims:
         """What these rows lay claim to. A row's home is the folder of the file that it was read from."""
-        rows = self.loose_rows
-        paths = self.paths.take(rows)
+        paths = self.paths.take(self.loose_rows)
         texts = paths.to_pylist()
-        loose = self.claims.take(rows)
-        loose["file"] = hashes_of(texts)
         if isinstance(homes, str):
             is_near = pc.starts_with(paths, self.prefix + homes).to_numpy(zero_copy_only=False)
         else:
-            own_homes = pc.binary_join_element_wise(self.prefix, homes.take(rows), "").to_pylist()
+            own_homes = pc.binary_join_element_wise(self.prefix, homes.take(self.loose_rows), "").to_pylist()
             is_near = np.fromiter(map(str.startswith, texts, own_homes), bool)
-        loose["flaws"][~is_near] += _FAR_FROM_SOURCE
-        is_direct = self.claims["rank"] == _NO_CLAIM
+        self.loose["file"] = hashes_of(texts)
+        self.loose["flaws"][~is_near] |= _FAR_FROM_SOURCE
+        is_direct = np.ones(len(self.paths), bool)
+        is_direct[self.loose_rows] = False
         is_direct[list(self.faults)] = False
-        return Claims(hashes_of(self.paths.filter(is_direct).drop_null().to_pylist()), loose)
+        return Claims(hashes_of(self.paths.filter(is_direct).drop_null().to_pylist()), self.loose)
 
-    def settle(self, claims: Claims, verdicts: Verdicts) -> None:
-        """Takes back each file that another value names better, or as well."""
-        is_beaten, is_tied = verdicts.judge(claims.loose)
+    def settle(self, verdicts: Verdicts) -> None:
+        """After `stake`, takes back each file that another value names better, or as well."""
+        is_beaten, is_tied = verdicts.judge(self.loose)
+        is_refused = np.zeros(len(self.paths), bool)
         outcomes = (is_beaten, Kind.UNRESOLVED_PATH, "better"), (is_tied, Kind.AMBIGUOUS_PATH, "as well")
         for is_lost, kind, how in outcomes:
             rows = self.loose_rows[is_lost]
+            is_refused[rows] = True
             for row, path in zip(rows.tolist(), self.paths.take(rows).to_pylist(), strict=True):
                 nearest = quoted(path.removeprefix(self.prefix))
                 self.faults[row] = Fault(kind, f"found only {nearest}, which another value names {how}")
-        if len(lost := self.loose_rows[is_beaten | is_tied]):
-            is_refused = np.zeros(len(self.values), bool)
-            is_refused[lost] = True
+        if is_refused.any():
             self.paths = pc.if_else(is_refused, None, self.paths)

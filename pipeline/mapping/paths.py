@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.claims import FALLBACK, Likeness, rank_of
-from pipeline.mapping.matches import Matches, ambiguity
+from pipeline.mapping.matches import Files, Matches, ambiguity
 from pipeline.mapping.search import AMBIGUOUS, Search
 from pipeline.readers.base import Ints, Source
 from pipeline.schema import Column
@@ -46,7 +46,7 @@ class Resolver:
             self._wants_audio = is_audio
         self._searches = searches
 
-    def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array]) -> Matches:
+    def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array]) -> Files:
         """Each base is one folder, or one for each row."""
         matches = Matches(self.tree.prefix, values)
         is_filled = pc.binary_length(matches.values).to_numpy() > 0
@@ -62,7 +62,7 @@ class Resolver:
                     searched[start, by_name].append(rows)
         for (start, by_name), parts in searched.items():
             self._search(matches, np.concatenate(parts), start, by_name)
-        return matches
+        return matches.finish()
 
     def _look_up(self, matches: Matches, rows: Ints, head: str, bases: Bases) -> Ints:
         """Looks for rows whose values start with the folders in `head`. Returns those that a search should seek."""

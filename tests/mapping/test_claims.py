@@ -93,10 +93,14 @@ def test_a_missing_file_is_named(project):
     assert project.problems("message")[0][0].startswith("expected 'wav/b.wav'")
 
 
-def test_the_better_value_may_be_in_a_later_batch(project):
-    filler = f"other.wav\t{'x' * 10_000}\n" * 1_200
-    project.add({"m.tsv": index("A.wav") + filler + "a.wav\tx\n", "a.wav": "", "other.wav": ""}, columns=speech())
-    project.ingest()
+@pytest.mark.parametrize("first, last", [("A.wav", "a.wav"), ("a.wav", "A.wav")])
+@pytest.mark.parametrize("megabytes", [12, 70])
+def test_the_better_value_may_be_in_another_batch(project, first, last, megabytes):
+    filler = f"OTHER.wav\t{'x' * 10_000}\n" * 100 * megabytes
+    if first == "a.wav":
+        filler = filler.replace("OTHER", "other")
+    project.add({"m.tsv": f"{index(first)}{filler}{last}\tx\n", "a.wav": "", "other.wav": ""}, columns=speech())
+    assert project.ingest().rows == 100 * megabytes + 2
     assert project.problems("kind", "value") == [("unresolved_path", "A.wav")]
 
 

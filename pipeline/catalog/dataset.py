@@ -1,28 +1,31 @@
-"""One dataset in the output folder: its locks, its footers, and the swap that publishes it.
+"""One dataset in the output folder: its versions, which of them is current, and the commit that adds one.
 
-<out>/<id>/<partition>.parquet
-<out>/<id>/_problems/<partition>.parquet
-<out>/<id>/_inputs/<fingerprint>      the paths that a fingerprint covers
-<out>/.work/<id>/                     locks, staged files, and the journal of a swap under way
+<out>/<id>/_versions/<number>.json      a version's manifest; creating it is the commit
+<out>/<id>/_versions/<number>.rollback  the version that is current while <number> is the newest
+<out>/<id>/_files/<number>-<random>     tables and problems, named for the version that first held them
+<out>/<id>/<partition>.parquet          the current version again, for plain readers
+<out>/.work/<id>/                       locks, staged files and the last failure
 """
 
-import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
-from pipeline.catalog.files import replacing, sync
-from pipeline.catalog.footer import Footer, in_source_order, read_footer
-from pipeline.catalog.staging import Staged
+from pipeline.catalog import format1, plain_files
+from pipeline.catalog.manifest import Partition, Version, parse_manifest, serialize_manifest
+from pipeline.catalog.names import FILES, VERSIONS, version_name
 from pipeline.schema.model import DATASET_ID
+from pipeline.storage.directory import Directory
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import did_you_mean, quoted
+
+
+class ConflictError(CatalogError):
+    """Another run committed the version first."""
 
 
 class Dataset:
@@ -34,35 +37,69 @@ class Dataset:
         self.work = out / ".work" / dataset_id
         self.staging = self.work / "staging"
         self.unpacked = out / ".unpacked" / dataset_id
-        self._journal = self.staging / "journal"
+        self.files = Directory(self.folder, scratch=self.work)
 
-    def table_path(self, stem: str) -> Path:
-        return self.folder / f"{stem}.parquet"
+    def numbers(self, suffix: str = ".json") -> list[int]:
+        """Of the versions that have a manifest, oldest first."""
+        stems = [name.removesuffix(suffix) for name in self.files.names(VERSIONS) if name.endswith(suffix)]
+        return sorted(int(stem) for stem in stems if stem.isdecimal())
 
-    def problems_path(self, stem: str) -> Path:
-        return self.folder / "_problems" / f"{stem}.parquet"
+    def manifest(self, number: int, suffix: str = ".json") -> Version | None:
+        name = version_name(number, suffix)
+        content = self.files.read(name)
+        return None if content is None else parse_manifest(content, self.folder / name)
 
-    def inputs_path(self, fingerprint: str) -> Path:
-        return self.folder / "_inputs" / fingerprint
+    def history(self) -> list[Version]:
+        """Oldest first."""
+        versions = [self.manifest(number) for number in self.numbers()] or [self.newest()]
+        return [version for version in versions if version]
 
-    def table_paths(self) -> list[Path]:
-        return sorted(self.folder.glob("[!._]*.parquet"))
+    def newest(self) -> Version | None:
+        return self._head(follow_rollback=False)
 
-    def footers(self) -> dict[str, Footer]:
-        """By file stem, in source order. Damaged files are left out."""
-        with self.settled():
-            return self.footers_unlocked()
+    def current(self) -> Version | None:
+        """The newest version, unless a rollback has chosen another since."""
+        return self._head(follow_rollback=True)
 
-    def footers_unlocked(self) -> dict[str, Footer]:
-        return in_source_order({path.stem: footer for path in self.table_paths() if (footer := read_footer(path))})
+    def version(self, number: int | None = None) -> Version:
+        """The numbered version, or else the current one."""
+        if not (current := self.current()):
+            raise self.not_published()
+        if number in (None, current.number):
+            return current
+        if version := self.manifest(number or 0):
+            return version
+        raise CatalogError(self.id, f"there is no version {number}", f"`catalog history {self.id}` lists them.")
+
+    def _head(self, follow_rollback: bool) -> Version | None:
+        if not self.numbers():
+            unversioned = format1.describe(self.files, self.id)
+            if not self.numbers():  # Otherwise a publish has begun, and its files may have been among those.
+                return unversioned
+        while True:
+            numbers = self.numbers()
+            chosen = self.files.read(version_name(numbers[-1], ".rollback")) if follow_rollback else None
+            number = int(chosen) if chosen else numbers[-1]
+            if version := self.manifest(number):
+                return version
+            if number not in numbers and numbers == self.numbers():
+                return self.manifest(numbers[-1])  # The chosen one was deleted by hand.
+
+    def holds(self, partition: Partition) -> bool:
+        """Whether its files are there, at their sizes."""
+        for file in (partition.table, partition.problems):
+            state = self.files.state(file.name)
+            if state is None or state.bytes != file.bytes:
+                return False
+        return True
 
     def not_published(self) -> CatalogError:
         remedy = did_you_mean(self.id, published_ids(self.out)) or "`catalog ingest` publishes it."
         return CatalogError(self.out, f"nothing is published for {quoted(self.id)}", remedy)
 
     @contextmanager
-    def writing(self, waiting: Callable[[str], None]) -> Iterator[None]:
-        """Makes this the dataset's only run. Clears what a killed one left, and in the end what this one did."""
+    def writing(self, waiting: Callable[[str], None] = lambda message: None) -> Iterator[None]:
+        """Makes this the dataset's only writer, and clears up after one that was killed."""
         lock = FileLock(self.work / "run.lock", thread_local=False)
         try:
             lock.acquire(blocking=False)
@@ -70,72 +107,66 @@ class Dataset:
             waiting("waiting for another run of this dataset")
             lock.acquire()
         try:
-            self._clear_staging()
+            self.settle()
+            self._clear_leftovers()
             try:
                 yield
             finally:
-                if not self._journal.exists():
-                    shutil.rmtree(self.staging, ignore_errors=True)
+                shutil.rmtree(self.staging, ignore_errors=True)
         finally:
             lock.release()
 
-    def _clear_staging(self) -> None:
-        with self.settled():
-            shutil.rmtree(self.staging, ignore_errors=True)
+    def commit(self, version: Version) -> None:
+        """Publishes a version whose files are stored already."""
+        if not self.files.create(version_name(version.number), serialize_manifest(version)):
+            fault = f"another run published version {version.number} at the same time"
+            raise ConflictError(self.id, fault, "Run this again.")
+        self.settle()
 
-    @contextmanager
-    def settled(self) -> Iterator[None]:
-        """No swap happens inside this block, and one that was cut short is finished first."""
-        with ExitStack() as stack:
-            if self.work.is_dir():
-                with suppress(OSError):  # Who may not write here reads without the lock.
-                    stack.enter_context(FileLock(self.work / "swap.lock"))
-                if os.access(self.work, os.W_OK):
-                    self._finish_swap()
-            yield
+    def make_current(self, number: int) -> None:
+        """Holds until the next version is committed. Call it inside `writing`."""
+        self.version(number)
+        self.files.replace(version_name(self.numbers()[-1], ".rollback"), str(number).encode())
+        self.settle()
 
-    def check_ours(self, stems: Iterable[str]) -> None:
-        """Refuses to replace someone else's Parquet file. A damaged one is replaced."""
-        for path in map(self.table_path, stems):
-            with suppress(OSError, pa.ArrowException):
-                pq.read_metadata(path)
-                raise CatalogError(path, "this file was not published by the catalog", "Move it, or use --force.")
-
-    def publish(self, staged: Mapping[str, Staged], after: Mapping[str, Footer], before: Iterable[str]) -> None:
-        """Swaps each staged file in by one rename. Once the journal is on disk, all of it will happen."""
-        moves = {}
-        for stem, part in staged.items():
-            moves[self.staging / part.footer.fingerprint] = self.inputs_path(part.footer.fingerprint)
-            moves[part.problems] = self.problems_path(stem)
-            moves[part.table] = self.table_path(stem)
-        kept = {self.inputs_path(footer.fingerprint) for footer in after.values()} | set(map(self.problems_path, after))
-        removals = [self.table_path(stem) for stem in before if stem not in after]
-        removals += {*self.folder.glob("_inputs/*"), *self.folder.glob("_problems/*.parquet")} - kept
-        journal = {
-            "moves": {staged.name: str(target.relative_to(self.folder)) for staged, target in moves.items()},
-            "removals": [str(path.relative_to(self.folder)) for path in removals],
-        }
-        for folder in {target.parent for target in moves.values()}:
-            folder.mkdir(parents=True, exist_ok=True)
-        with self.settled():
-            with replacing(self._journal) as draft:
-                draft.write_text(json.dumps(journal))
-            self._finish_swap()
-
-    def _finish_swap(self) -> None:
-        if not self._journal.exists():
+    def settle(self) -> None:
+        """Migrates format 1, and makes the plain files those of the current version. Safe to repeat, or to kill."""
+        if not self.folder.is_dir():
             return
-        journal = json.loads(self._journal.read_text())
-        for name in journal["removals"]:
-            (self.folder / name).unlink(missing_ok=True)
-        for staged, name in journal["moves"].items():
-            with suppress(FileNotFoundError):
-                os.replace(self.staging / staged, self.folder / name)
-        for folder in (self.folder / "_problems", self.folder):
-            with suppress(FileNotFoundError):
-                sync(folder)
-        self._journal.unlink()
+        with self._settling():
+            if not self.numbers():
+                format1.finish_publish(self.folder, self.work)
+                if unversioned := format1.describe(self.files, self.id):
+                    kept = format1.keep_files(self.files, unversioned)
+                    self.files.create(version_name(kept.number), serialize_manifest(kept))
+            if current := self.current():
+                plain_files.show(self.files, current, self.history)
+
+    def settle_if_allowed(self) -> None:
+        """For readers, who may not be allowed to write here, and do not need to."""
+        if os.access(self.folder, os.W_OK) and os.access(self.work if self.work.exists() else self.out, os.W_OK):
+            self.settle()
+
+    def _settling(self) -> FileLock:
+        return FileLock(self.work / "swap.lock")
+
+    def _clear_leftovers(self) -> None:
+        shutil.rmtree(self.staging, ignore_errors=True)
+        with self._settling():
+            for draft in self.work.glob("*.tmp"):
+                draft.unlink()
+            self._delete_uncommitted_files()
+
+    def _delete_uncommitted_files(self) -> None:
+        """A run that was killed before its commit left files that no manifest names."""
+        newest = self.manifest(max(self.numbers(), default=0))
+        first_unsure, committed = (newest.number, newest.file_sizes) if newest else (0, {})
+        for name in self.files.names(FILES):
+            number = name.partition("-")[0]
+            if number.isdecimal() and int(number) >= first_unsure and f"{FILES}/{name}" not in committed:
+                self.files.delete(f"{FILES}/{name}")
 
 
 def published_ids(out: Path) -> list[str]:
-    return sorted({path.parent.name for path in out.glob("*/_problems") if DATASET_ID.fullmatch(path.parent.name)})
+    folders = {path.parent.name for marker in (VERSIONS, "_problems") for path in out.glob(f"*/{marker}")}
+    return sorted(name for name in folders if DATASET_ID.fullmatch(name))

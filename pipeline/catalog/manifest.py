@@ -1,12 +1,16 @@
 """A version of a dataset: the manifest that names its immutable files and says what they were made from."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 
 import pyarrow as pa
+from pydantic import TypeAdapter
 
 from pipeline.mapping.roles import Roles
+from pipeline.support.errors import CatalogError
 from pipeline.support.problems import PATH_KINDS, Kind
 
 FORMAT_VERSION = 2
@@ -100,3 +104,37 @@ class Version:
     @property
     def counts(self) -> Counts:
         return total(partition.counts for partition in self.partitions)
+
+    @property
+    def file_sizes(self) -> dict[str, int]:
+        return {file.name: file.bytes for it in self.partitions for file in (it.table, it.problems)}
+
+    @property
+    def path_columns(self) -> list[str]:
+        return [name for name, dtype in self.dtypes.items() if dtype == "file_path" or name == self.roles.audio]
+
+
+def serialize_manifest(version: Version) -> bytes:
+    return _adapter().dump_json(version, indent=1)
+
+
+def parse_manifest(content: bytes, where: object) -> Version:
+    try:
+        fields = json.loads(content)
+        check_format(fields["format_version"], where)
+        return _adapter().validate_python(fields)
+    except (ValueError, KeyError, TypeError) as error:
+        raise CatalogError(
+            where, "the manifest is damaged", "Restore it, or delete it to drop that version."
+        ) from error
+
+
+def check_format(format_version: int, where: object) -> None:
+    if format_version > FORMAT_VERSION:
+        fault = f"expected format version {FORMAT_VERSION}, found {format_version}"
+        raise CatalogError(where, fault, "Upgrade dataset-catalog.")
+
+
+@cache
+def _adapter() -> TypeAdapter[Version]:
+    return TypeAdapter(Version)

@@ -1,19 +1,42 @@
-"""File names for partitions. Split values are data, so a name must not escape, hide or collide."""
+"""The names of the files in a dataset's folder."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from uuid import uuid4
 
 from pipeline.support.stamps import digest
 
+VERSIONS, FILES, PROBLEMS = "_versions", "_files", "_problems"
 UNSPLIT = "unsplit"
 MAX_SPLITS = 64
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z))[a-z0-9](?:\.?[a-z0-9_-])*", re.IGNORECASE | re.ASCII)
 _MAX_LENGTH = 120
 
 
-def file_stems(partitions: Iterable[str]) -> dict[str, str]:
-    """The stem of each partition's file, which is also its key in Dagster."""
+def version_name(number: int, suffix: str = ".json") -> str:
+    return f"{VERSIONS}/{number}{suffix}"
+
+
+def stored_name(version_number: int) -> str:
+    """With no `.parquet`, so that a search for the dataset's tables does not find every version's."""
+    return f"{FILES}/{version_number}-{uuid4().hex}"
+
+
+def inputs_name(fingerprint: str) -> str:
+    return f"_inputs/{fingerprint}"
+
+
+def table_name(key: str) -> str:
+    return f"{key}.parquet"
+
+
+def problems_name(key: str) -> str:
+    return f"{PROBLEMS}/{key}.parquet"
+
+
+def partition_keys(partitions: Iterable[str]) -> dict[str, str]:
+    """Each partition's key, which names its file. Split values are data, so a key must not escape, hide or collide."""
     names = list(partitions)
     alike = Counter(name.lower() for name in names)
     return {

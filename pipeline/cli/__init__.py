@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pipeline.cli import audit, export, inspect, onboarding, running
+from pipeline.cli import audit, export, inspect, onboarding, running, versions
 from pipeline.cli.output import complain
 from pipeline.support.errors import CatalogError, disk_errors
 
@@ -32,6 +32,7 @@ def catalog() -> None:
 
 for _command in (
     *(running.dev, running.ingest, inspect.validate, inspect.status, inspect.problems),
+    *(versions.history, versions.diff, versions.rollback, versions.prune),
     *(audit.audit, export.export, onboarding.init, onboarding.fetch),
 ):
     catalog.add_command(_command)

@@ -2,14 +2,17 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pipeline.cli.options import PATH, as_json, ready_schemas, with_settings
-from pipeline.cli.output import complain, print_json, print_table, say
-from pipeline.cli.running import MAX_IDLE_LINES
+from pipeline.cli.output import complain, fold_idle, print_json, print_table, say
 from pipeline.support.settings import Settings
-from pipeline.support.text import counted, visible
+from pipeline.support.text import counted, short_time, sized, visible
+
+if TYPE_CHECKING:
+    from pipeline.status.overview import Line
 
 
 @click.command()
@@ -49,7 +52,8 @@ def validate(settings: Settings, paths: tuple[Path, ...], json_schema: bool, as_
                 complain("warning", warning)
             if entry.error:
                 complain("error", entry.error)
-        say(f"{counted(len(entries) - invalid, 'valid schema')}" + f", {invalid:,} invalid" * bool(invalid))
+        valid = counted(len(entries) - invalid, "valid schema")
+        say(f"{valid}, {invalid:,} invalid" if invalid else valid)
     sys.exit(bool(invalid))
 
 
@@ -66,25 +70,28 @@ def status(settings: Settings, as_json: bool) -> None:
     if as_json:
         print_json(lines)
         return
-    idle = [line for line in lines if line.status == "no_data" and line.rows is None]
-    shown = [it for it in lines if it.status != "no_data" or it.rows is not None or len(idle) <= MAX_IDLE_LINES]
+    shown, folded = fold_idle(lines, lambda line: line.status == "no_data" and line.rows is None)
     if shown:
-        print_table(
-            ["dataset", "partition", "status", "task", "rows", "problems", "hours", "published (UTC)", "commit"],
-            [
-                [
-                    *(it.dataset_id, it.partition, it.status, it.task, it.rows, it.problems, it.hours),
-                    *((it.published_at or "")[:16].replace("T", " "), (it.schema_commit or "")[:7]),
-                ]
-                for it in shown
-            ],
-        )
-    if len(shown) < len(lines):
-        say(f"{counted(len(idle), 'dataset')} with no data in {settings.data}; --json lists them")
+        header = ["dataset", "partition", "status", "version", "task", "rows", "problems", "hours", "published (UTC)"]
+        print_table([*header, "commit"], map(_status_row, shown))
+    if folded:
+        say(f"{counted(folded, 'dataset')} with no data in {settings.data}; --json lists them")
+    datasets = {line.dataset_id: line for line in lines if line.version}.values()
+    for line in datasets:
+        if line.version != line.newest_version:
+            say(f"{line.dataset_id} is rolled back to version {line.version} from {line.newest_version}.")
+    if prunable := sum(line.prunable_bytes or 0 for line in datasets):
+        say(f"Older versions take {sized(prunable)}, which `catalog prune --keep 1` would free.")
     if not lines:
         say(f"There are no schemas in {settings.schemas}, and nothing is published in {settings.out}.")
     for error in dict.fromkeys(line.error for line in lines if line.error):
         complain("error", error)
+
+
+def _status_row(line: "Line") -> list[object]:
+    figures = [line.rows, line.problems, line.hours]
+    origin = [short_time(line.published_at), (line.schema_commit or "")[:7]]
+    return [line.dataset_id, line.partition, line.status, line.version, line.task, *figures, *origin]
 
 
 @click.command()
@@ -92,15 +99,16 @@ def status(settings: Settings, as_json: bool) -> None:
 @click.option(
     "--limit", type=click.IntRange(0), default=10, show_default=True, help="Examples of each kind; 0 for all."
 )
+@click.option("--version", "number", type=click.IntRange(1), help="Of this version, in place of the last run.")
 @as_json
 @with_settings
-def problems(settings: Settings, dataset_id: str, limit: int, as_json: bool) -> None:
+def problems(settings: Settings, dataset_id: str, limit: int, number: int | None, as_json: bool) -> None:
     """Show what went wrong in a dataset, where, and what would mend it."""
     from pipeline.catalog.dataset import Dataset
-    from pipeline.status.diagnosis import diagnose
+    from pipeline.status.diagnosis import FAILED, diagnose
     from pipeline.support.problems import PROBLEM_SCHEMA, place
 
-    groups = diagnose(Dataset(settings.out, dataset_id), limit or None)
+    groups = diagnose(Dataset(settings.out, dataset_id), limit or None, number)
     if as_json:
         fields = PROBLEM_SCHEMA.names
         print_json(
@@ -108,6 +116,10 @@ def problems(settings: Settings, dataset_id: str, limit: int, as_json: bool) -> 
         )
         return
     for group in groups:
+        if group.kind == FAILED:
+            say(f"The last run failed: {group.examples[0].message}")
+            say()
+            continue
         say(f"{group.kind}: {group.count:,}")
         print_table(
             ["where", "column", "value", "message"],

@@ -4,11 +4,15 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import click
 
 from pipeline.support.text import visible
 
+Item = TypeVar("Item")
+
+_MAX_IDLE_LINES = 10
 _COLOURS = {
     "published": "green",
     "failed": "red",
@@ -29,6 +33,13 @@ def complain(level: str, message: object) -> None:
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, default=vars))
+
+
+def fold_idle(items: list[Item], is_idle: Callable[[Item], bool]) -> tuple[list[Item], int]:
+    """The items to show, and how many are left out: a registry's hundreds without data would bury the rest."""
+    busy = [item for item in items if not is_idle(item)]
+    idle = len(items) - len(busy)
+    return (busy, idle) if idle > _MAX_IDLE_LINES else (items, 0)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from pipeline.cli.options import PATH, as_json, ready_schemas, with_settings
-from pipeline.cli.output import complain, print_json, print_table, progress, say
+from pipeline.cli.output import complain, fold_idle, print_json, print_table, progress, say
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import DEFAULT_MAX_UNRESOLVED, Settings
 from pipeline.support.text import counted
 
 if TYPE_CHECKING:
-    from pipeline.ingestion.stages import Report
-
-MAX_IDLE_LINES = 10
+    from pipeline.ingestion.run import Report
 
 
 @click.command()
@@ -36,9 +34,7 @@ def dev(settings: Settings, port: int) -> None:
 @click.option(
     "--max-unresolved",
     type=click.FloatRange(0, 1),
-    default=DEFAULT_MAX_UNRESOLVED,
-    show_default=True,
-    help="The share of a required file column that may be unresolved.",
+    help=f"The share of a required file column that may be unresolved. [default: {DEFAULT_MAX_UNRESOLVED}]",
 )
 @as_json
 @with_settings
@@ -48,7 +44,7 @@ def ingest(
     schema_file: Path | None,
     root: Path | None,
     force: bool,
-    max_unresolved: float,
+    max_unresolved: float | None,
     as_json: bool,
 ) -> None:
     """Publish the named datasets, or all that have data."""
@@ -56,7 +52,9 @@ def ingest(
         raise click.UsageError("Give dataset ids or --schema, not both.")
     if root and not schema_file and len(ids) != 1:
         raise click.UsageError("--root needs --schema or one dataset id.")
-    from pipeline.ingestion import stages
+    from pipeline.catalog.dataset import Dataset
+    from pipeline.ingestion import run
+    from pipeline.ingestion.discovery import Request
     from pipeline.schema import registry
     from pipeline.storage.archives.roots import find_data
     from pipeline.support import git
@@ -70,13 +68,14 @@ def ingest(
             schema = entry.schema
             if source := root.absolute() if root else find_data(settings.data, entry.id):
                 with progress(entry.id) as report_progress:
-                    options = stages.Options(force, max_unresolved, (), commits.get(entry.file), report_progress)
-                    reports.append(stages.ingest(schema, source, settings.out, options))
+                    dataset, commit = Dataset(settings.out, entry.id), commits.get(entry.file)
+                    request = Request(schema, source, dataset, force, max_unresolved, (), commit, report_progress)
+                    reports.append(run.ingest(request))
             else:
-                error = str(stages.no_data(settings.data, entry.id)) if by_name else None
-                reports.append(stages.Report(entry.id, "no_data", error=error))
+                error = str(run.no_data(settings.data, entry.id)) if by_name else None
+                reports.append(run.Report(entry.id, "no_data", error=error))
         except CatalogError as failure:
-            reports.append(stages.Report(entry.id, "failed", error=str(failure)))
+            reports.append(run.Report(entry.id, "failed", error=str(failure)))
     if as_json:
         print_json(reports)
     else:
@@ -90,23 +89,22 @@ def ingest(
 
 
 def _print_reports(reports: list["Report"], settings: Settings) -> None:
-    idle = [report for report in reports if report.status == "no_data"]
-    shown = [report for report in reports if report.status != "no_data" or len(idle) <= MAX_IDLE_LINES]
+    shown, folded = fold_idle(reports, lambda report: report.status == "no_data")
     if shown:
-        print_table(
-            ["dataset", "status", "rows", "partitions", "unresolved paths", "problems"],
-            [
-                [it.dataset_id, it.status, it.rows, len(it.partitions), it.unresolved_paths, sum(it.problems.values())]
-                if it.partitions
-                else [it.dataset_id, it.status, *[None] * 4]
-                for it in shown
-            ],
-        )
-    if len(shown) < len(reports):
-        say(f"{counted(len(idle), 'dataset')} with no data in {settings.data}")
+        header = ["dataset", "status", "version", "rows", "partitions", "unresolved paths", "problems"]
+        print_table(header, map(_report_row, shown))
+    if folded:
+        say(f"{counted(folded, 'dataset')} with no data in {settings.data}")
     if not reports:
         say("There are no schemas. `catalog init PATH --write` drafts one.")
     if any(report.partitions for report in reports):
         say(f"The tables are in {settings.out}")
     if troubled := next((report for report in reports if report.problems), None):
         say(f"To see what went wrong, and where: catalog problems {troubled.dataset_id}")
+
+
+def _report_row(report: "Report") -> list[object]:
+    if not report.partitions:
+        return [report.dataset_id, report.status, None, None, None, None, None]
+    counts = [report.rows, len(report.partitions), report.unresolved_paths, sum(report.problems.values())]
+    return [report.dataset_id, report.status, report.version, *counts]

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.footer import Counts
+from pipeline.catalog.manifest import Counts
 from pipeline.draft.files import (
     bare_files_draft,
     describing_files,
@@ -89,7 +89,7 @@ def _try(schema: Schema, tree: Tree) -> str:
         plan = plan_columns(schema, samples)
         for sample in samples:
             for table, problems in map_source(sample, plan):
-                counts.add(len(table), problems)
+                counts += Counts.of(len(table), problems)
     if not read or counts.unresolved_paths > counts.rows / 2 or left_out > read:
         fault = (
             f"cannot explain this data: the best draft reads {read:,} rows, and {counts.unresolved_paths:,} paths fail"
@@ -99,7 +99,9 @@ def _try(schema: Schema, tree: Tree) -> str:
     if not schema.audio_column:
         return said
     tried = counts.rows if schema.columns else read
-    return f"{said}; {tried - counts.faults_by_column['audio_path']:,} of {counted(tried, 'sampled path')} resolve"
+    return (
+        f"{said}; {tried - counts.faults_by_column.get('audio_path', 0):,} of {counted(tried, 'sampled path')} resolve"
+    )
 
 
 def _render(keys: dict[str, Any], doubts: list[str]) -> str:

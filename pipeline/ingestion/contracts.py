@@ -1,15 +1,27 @@
-"""The checks between mapping and publishing. One that raises leaves what was published as it is."""
+"""The third stage: the checks between mapping and publishing. One that raises leaves what was published as it is."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
 
-from pipeline.catalog.footer import Counts, Footer
-from pipeline.readers.base import Source
+from pipeline.catalog.footer import is_foreign
+from pipeline.catalog.manifest import Counts, Version
+from pipeline.catalog.names import table_name
+from pipeline.ingestion.candidate import Candidate
+from pipeline.ingestion.discovery import Request
 from pipeline.schema import Schema
 from pipeline.schema.model import TASK_CONTRACTS
 from pipeline.storage.namesakes import describe_namesakes
+from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
 from pipeline.support.problems import PATH_KINDS, REMEDIES, Kind, Problem, place
+from pipeline.support.settings import DEFAULT_MAX_UNRESOLVED
 from pipeline.support.text import listed, quoted
+
+Problems = Callable[[], Iterable[Problem]]
+_SELECTING_KEYS = (
+    *("root_strategy", "index_file", "file_pattern", "splits_file_pattern", "section_root"),
+    *("record_path", "audio_extension", "extract_files"),
+)
 
 
 class BreachError(CatalogError):
@@ -22,54 +34,104 @@ class PathsBreachError(BreachError):
     check = "paths"
 
 
+def check_candidate(request: Request, candidate: Candidate) -> None:
+    version, dataset = candidate.version, request.dataset
+    counts = version.counts
+
+    def problems() -> Iterable[Problem]:
+        return candidate.problems(dataset)
+
+    if candidate.staged and (counts.rows or counts.left_out or not version.unpublished):
+        check_rows(candidate.origin, counts, problems)
+    if candidate.staged or request.max_unresolved is not None:
+        tree = Tree(Path(version.root), skip=dataset.out.resolve())
+        check_paths(request.schema, tree, counts, problems, request.max_unresolved)
+    if candidate.staged and not request.force:
+        if current := dataset.current():
+            _check_lost_rows(request.schema, current, version)
+        for name in (table_name(partition.key) for partition in version.partitions):
+            if is_foreign(dataset.files, name):
+                fault = "this file was not published by the catalog"
+                raise CatalogError(dataset.folder / name, fault, "Move it, or use --force.")
+
+
 def broken_contract(task: str | None, columns: Collection[str]) -> str | None:
     if missing := [name for name in TASK_CONTRACTS.get(task or "", ()) if name not in columns]:
         return f"task {task} needs the column {listed(missing)}; the table has {listed(columns)}"
     return None
 
 
-def check_rows(sources: Sequence[Source], counts: Counts, problems: Callable[[], Iterable[Problem]]) -> None:
-    where = sources[0].tree.prefix + (sources[0].origin if len(sources) == 1 else "")
+def check_rows(origin: str, counts: Counts, problems: Problems) -> None:
     if counts.left_out > counts.rows:
         fault = f"{counts.left_out:,} of {counts.left_out + counts.rows:,} rows would be left out, more than half"
-        first = next((p for p in problems() if p.row is None and p.kind != Kind.MISSING_SPLIT), None)
+        first = next((it for it in problems() if it.row is None and it.kind != Kind.MISSING_SPLIT), None)
         if first:
             fault += f"; the first is {place(first)}: {first.message}"
             if first.value:
                 fault += f", in {quoted(first.value)}"
-        raise BreachError(where, fault, REMEDIES[first.kind] if first else "")
+        raise BreachError(origin, fault, REMEDIES[first.kind] if first else "")
     if not counts.rows:
-        raise BreachError(where, "expected rows, found no rows", "Check that the data is complete.")
+        raise BreachError(origin, "expected rows, found no rows", "Check that the data is complete.")
 
 
-def check_paths(
-    source: Source, counts: Counts, problems: Callable[[], Iterable[Problem]], max_unresolved: float
-) -> None:
-    schema = source.schema
-    for name, column in schema.columns.items():
-        failed = counts.faults_by_column[name]
-        if column.names_file and not column.optional and failed > max_unresolved * counts.rows:
-            fault = f"{failed:,} of {counts.rows:,} values of {quoted(name)} are unresolved, over {max_unresolved:.0%}"
-            remedy = ""
-            if first := next((problem for problem in problems() if problem.column == name), None):
-                fault += f"; the first is {quoted(first.value)} at {place(first)}: {first.message}"
-                found = describe_namesakes(source.tree, [first.value or ""]) if first.kind in PATH_KINDS else ""
-                remedy = f"{found} {REMEDIES[first.kind]} ".lstrip()
-            raise PathsBreachError(schema.file, fault, f"{remedy}To accept them, raise --max-unresolved.")
+def check_paths(schema: Schema, tree: Tree, counts: Counts, problems: Problems, max_unresolved: float | None) -> None:
+    share = DEFAULT_MAX_UNRESOLVED if max_unresolved is None else max_unresolved
+    if not 0 <= share <= 1:
+        raise CatalogError("max_unresolved", f"expected a share from 0 to 1, found {share}", "For 60%, give 0.6.")
+    for name in schema.required_file_columns:
+        failed = counts.faults_by_column.get(name, 0)
+        if failed <= share * counts.rows:
+            continue
+        fault = f"{failed:,} of {counts.rows:,} values of {quoted(name)} are unresolved, over {share:.0%}"
+        remedy = ""
+        if first := next((problem for problem in problems() if problem.column == name), None):
+            fault += f"; the first is {quoted(first.value or '')} at {place(first)}: {first.message}"
+            found = describe_namesakes(tree, [first.value]) if first.kind in PATH_KINDS and first.value else ""
+            remedy = f"{found} {REMEDIES[first.kind]} ".lstrip()
+        raise PathsBreachError(schema.file, fault, f"{remedy}To accept them, raise --max-unresolved.")
 
 
-def check_shrinkage(schema: Schema, before: Mapping[str, Footer], after: Mapping[str, Footer]) -> None:
-    """A source cut short must not replace a good table."""
-    rows = {footer.partition: footer.counts.rows for footer in after.values()}
-    earlier = {footer.partition: footer.counts.rows for footer in before.values()}
-    in_new_partitions = sum(count for partition, count in rows.items() if partition not in earlier)
-    for footer in before.values():
-        if footer.partition not in rows and sum(rows.values()) >= sum(earlier.values()):
-            continue  # A split value is gone, but its rows are there under another.
-        had = footer.counts.rows
-        lost = had - rows.get(footer.partition, in_new_partitions)
-        if footer.schema_digest == schema.meaning and had and lost > had / 2:
-            fault = (
-                f"partition {quoted(footer.partition)} would go from {had:,} rows to {rows.get(footer.partition, 0):,}"
-            )
-            raise BreachError(footer.root, fault, "Check that the data is complete; --force accepts the loss.")
+def _check_lost_rows(schema: Schema, before: Version, after: Version) -> None:
+    """A source cut short must not replace a good table. Only an edit to what selects rows explains a loss."""
+    earlier = Schema.model_validate(before.schema_keys) if before.schema_keys else schema
+    if any(getattr(earlier, key) != getattr(schema, key) for key in _SELECTING_KEYS):
+        return
+    had = {partition.name: partition.counts.rows for partition in before.partitions}
+    has = {partition.name: partition.counts.rows for partition in after.partitions}
+    if schema.declared_partitions:
+        losses = {name: had[name] - has[name] for name in had if name in has}
+    elif _split_source(earlier) != _split_source(schema):
+        _check_total(before, after)
+        return
+    else:
+        losses = _losses_by_split(had, has)
+    for name, lost in losses.items():
+        if lost > had[name] / 2:
+            raise _lost_rows(after, f"partition {quoted(name)}", had[name], has.get(name, 0))
+
+
+def _losses_by_split(had: dict[str, int], has: dict[str, int]) -> dict[str, int]:
+    """A split value that is gone has lost nothing if its rows are there under another."""
+    losses = {name: rows - has[name] for name, rows in had.items() if name in has}
+    if sum(has.values()) < sum(had.values()):
+        under_new_names = sum(rows for name, rows in has.items() if name not in had)
+        losses |= {name: rows - under_new_names for name, rows in had.items() if name not in has}
+    return losses
+
+
+def _check_total(before: Version, after: Version) -> None:
+    if after.counts.rows < before.counts.rows / 2:
+        raise _lost_rows(after, "the table", before.counts.rows, after.counts.rows)
+
+
+def _split_source(schema: Schema) -> object:
+    """What decides a row's partition, where the data does."""
+    if not schema.columns:
+        return schema.split_column
+    column = schema.columns.get(schema.split_column or "")
+    return column.source_column if column else None
+
+
+def _lost_rows(version: Version, subject: str, had: int, has: int) -> BreachError:
+    fault = f"{subject} would go from {had:,} rows to {has:,}"
+    return BreachError(version.root, fault, "Check that the data is complete; --force accepts the loss.")

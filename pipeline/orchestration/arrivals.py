@@ -65,7 +65,7 @@ def _never_ingested(instance: dg.DagsterInstance, loaded: Loaded) -> list[tuple[
     return [
         (entry, source)
         for entry, source in present
-        if not (known.get(dataset_key(entry.id)) and Dataset(settings.out, entry.id).table_paths())
+        if not (known.get(dataset_key(entry.id)) and Dataset(settings.out, entry.id).numbers())
     ]
 
 

@@ -36,9 +36,8 @@ def schema_commit_sensor(loaded: Loaded) -> dg.SensorDefinition:
             if known is not None:
                 return any(file in now and now[file] not in known for file in (entry.file, *entry.rivals))
             # With no commit to compare to, what is published tells.
-            footers = Dataset(settings.out, entry.id).footers().values()
-            is_new = bool(context.cursor) and not footers
-            return entry.file in now and (is_new or any(footer.schema_digest != entry.version for footer in footers))
+            newest = Dataset(settings.out, entry.id).newest()
+            return entry.file in now and (newest.schema_digest != entry.version if newest else bool(context.cursor))
 
         due = [it for it in loaded.entries() if (it.error or loaded.has_data(it)) and has_changed(it)]
         if not due:

@@ -4,7 +4,7 @@ import re
 
 import dagster as dg
 
-from pipeline.catalog.names import UNSPLIT, file_stems
+from pipeline.catalog.names import UNSPLIT, partition_keys
 from pipeline.schema import Schema
 from pipeline.support.stamps import digest
 
@@ -33,10 +33,14 @@ class CheckSpec(dg.AssetCheckSpec):
 
 def has_dynamic_partitions(schema: Schema) -> bool:
     """Whether only the data can tell: the table may have a `split` column, and no splits are declared."""
-    if schema.declared_partitions:
+    if schema.declared_partitions or not schema.split_column:
         return False
     is_text_sidecars = schema.root_strategy == "paired_glob" and schema.format != "json"
-    return is_text_sidecars or "split" in schema.columns or (schema.root_strategy == "index" and not schema.columns)
+    return (
+        is_text_sidecars
+        or schema.split_column in schema.columns
+        or (schema.root_strategy == "index" and not schema.columns)
+    )
 
 
 def dynamic_partitions_name(dataset_id: str) -> str:
@@ -44,4 +48,4 @@ def dynamic_partitions_name(dataset_id: str) -> str:
 
 
 def static_partitions(schema: Schema) -> list[str]:
-    return list(file_stems(schema.declared_partitions).values()) or [UNSPLIT]
+    return list(partition_keys(schema.declared_partitions).values()) or [UNSPLIT]

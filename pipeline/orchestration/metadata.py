@@ -1,16 +1,18 @@
 """What the UI shows of a partition. It stays small, and users' text is never read as Markdown."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import dagster as dg
-import pyarrow.parquet as pq
 
-from pipeline.catalog.footer import total
-from pipeline.catalog.reading import first_problems
-from pipeline.ingestion.contracts import BreachError
-from pipeline.ingestion.stages import Run
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.names import table_name
+from pipeline.catalog.reading import OpenPartition
+from pipeline.ingestion.contracts import BreachError, broken_contract
+from pipeline.ingestion.run import Report
 from pipeline.orchestration.keys import dataset_key
 from pipeline.support.problems import PATH_KINDS, REMEDIES, Kind, place
 from pipeline.support.text import counted, visible
@@ -39,55 +41,59 @@ def table(rows: Sequence[Mapping[str, Any]]) -> dg.TableMetadataValue:
     return dg.MetadataValue.table(records, dg.TableSchema(columns))
 
 
-def materialization(run: Run, stem: str) -> dg.AssetMaterialization:
-    footer, path = run.footers[stem], run.dataset.table_path(stem)
-    counts = footer.counts
+def materialization(dataset: Dataset, opened: OpenPartition, report: Report) -> dg.AssetMaterialization:
+    version, stem, counts = opened.version, opened.partition.key, opened.partition.counts
+    path = dataset.folder / table_name(stem)
     shown: dict[str, Any] = {"dagster/row_count": counts.rows, "unresolved_paths": counts.unresolved_paths}
     if counts.unresolved_paths:
-        shown["unresolved_examples"] = _examples(run, stem, PATH_KINDS)
-    whole = total(footer.counts for footer in run.footers.values())
+        shown["unresolved_examples"] = _examples(opened, PATH_KINDS)
+    whole = version.counts
     shown["all_partitions"] = f"{counted(whole.rows, 'row')}, {counted(whole.unresolved_paths, 'unresolved path')}"
     shown["rows_left_out"] = counts.left_out
-    shown["problems"] = counts.problems.total()
+    shown["problems"] = counts.problem_count
     if counts.problems:
         shown["problems_by_kind"] = table(
-            [{"kind": kind, "count": count, "remedy": REMEDIES[kind]} for kind, count in counts.problems.most_common()]
+            [
+                {"kind": kind, "count": count, "remedy": REMEDIES[kind]}
+                for kind, count in Counter(counts.problems).most_common()
+            ]
         )
-    with pq.ParquetFile(path, pre_buffer=False) as file:
-        if first := next(file.iter_batches(_PREVIEW_ROWS, columns=list(footer.dtypes)[:_PREVIEW_COLUMNS]), None):
-            shown["preview"] = table([_short_paths(row, footer.root) for row in first.to_pylist()])
-    columns = [dg.TableColumn(visible(name, 80), dtype) for name, dtype in footer.dtypes.items()]
+    if first := next(opened.tables(_PREVIEW_ROWS, list(version.dtypes)[:_PREVIEW_COLUMNS]), None):
+        shown["preview"] = table([_short_paths(row, version.root) for row in first.to_pylist()])
+    columns = [dg.TableColumn(visible(name, 80), dtype) for name, dtype in version.dtypes.items()]
     shown |= {
         "dagster/column_schema": dg.TableSchema(columns),
         "path": dg.MetadataValue.path(path),
-        "status": "published" if stem in run.staged else "unchanged",
+        "status": report.status,
     }
-    if footer.schema_commit:
-        shown["schema_commit"] = footer.schema_commit
-    if warnings := [*run.schema.warnings[:_EXAMPLES], *run.roots.warnings]:
+    if version.schema_commit:
+        shown["schema_commit"] = version.schema_commit
+    if warnings := report.warnings[:_EXAMPLES]:
         shown["warnings"] = dg.MetadataValue.md("\n\n".join(code(warning, 1000) for warning in warnings))
-    version = {"dagster/data_version": footer.fingerprint, "dagster/data_version_is_user_provided": "true"}
-    return dg.AssetMaterialization(dataset_key(run.dataset.id), metadata=shown, partition=stem, tags=version)
+    tags = {"dagster/data_version": opened.partition.fingerprint, "dagster/data_version_is_user_provided": "true"}
+    return dg.AssetMaterialization(dataset_key(version.dataset_id), metadata=shown, partition=stem, tags=tags)
 
 
-def evaluations(run: Run, stems: Sequence[str]) -> list[dg.AssetCheckEvaluation]:
+def evaluations(partitions: Sequence[OpenPartition]) -> list[dg.AssetCheckEvaluation]:
     """The failures come last, because the UI shows a check's latest result as its state."""
     return sorted(
-        (result for stem in stems for result in _evaluations(run, stem)), key=lambda result: not result.passed
+        (result for opened in partitions for result in _evaluations(opened)), key=lambda result: not result.passed
     )
 
 
-def _evaluations(run: Run, stem: str) -> Iterator[dg.AssetCheckEvaluation]:
-    problems = run.footers[stem].counts.problems
-    key, warn = dataset_key(run.dataset.id), dg.AssetCheckSeverity.WARN
-    broken = run.broken_contract
+def _evaluations(opened: OpenPartition) -> Iterator[dg.AssetCheckEvaluation]:
+    version, stem, problems = opened.version, opened.partition.key, opened.partition.counts.problems
+    key, warn = dataset_key(version.dataset_id), dg.AssetCheckSeverity.WARN
+    broken = broken_contract(version.task, version.dtypes)
     text = code(broken, 1000) if broken else None
     yield dg.AssetCheckEvaluation(key, "task_contract", not broken, severity=warn, description=text, partition=stem)
     for check, kinds in (("paths", PATH_KINDS), ("rows", [kind for kind in Kind if kind not in PATH_KINDS])):
-        count = sum(problems[kind] for kind in kinds)
-        shown = {"problems": count} | ({"examples": _examples(run, stem, kinds)} if count else {})
+        count = sum(problems.get(kind, 0) for kind in kinds)
+        shown = {"problems": count} | ({"examples": _examples(opened, kinds)} if count else {})
         text = (
-            f"{counted(count, 'problem')}; {code(f'catalog problems {run.dataset.id}')} says more." if count else None
+            f"{counted(count, 'problem')}; {code(f'catalog problems {version.dataset_id}')} says more."
+            if count
+            else None
         )
         yield dg.AssetCheckEvaluation(key, check, not count, shown, severity=warn, description=text, partition=stem)
 
@@ -99,8 +105,8 @@ def breach_evaluations(
         yield dg.AssetCheckEvaluation(key, breach.check, False, description=code(breach, 2000), partition=stem)
 
 
-def _examples(run: Run, stem: str, kinds: Sequence[str]) -> dg.TableMetadataValue:
-    problems = first_problems(run.dataset.problems_path(stem), list(kinds), _EXAMPLES)
+def _examples(opened: OpenPartition, kinds: Sequence[str]) -> dg.TableMetadataValue:
+    problems = islice(opened.problems(kinds), _EXAMPLES)
     return table([{"value": it.value, "where": place(it), "kind": it.kind, "message": it.message} for it in problems])
 
 

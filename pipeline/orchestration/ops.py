@@ -5,8 +5,12 @@ from typing import Any
 
 import dagster as dg
 
-from pipeline.ingestion.contracts import BreachError
-from pipeline.ingestion.stages import Run
+from pipeline.catalog.manifest import Version
+from pipeline.catalog.reading import open_version
+from pipeline.ingestion import publishing
+from pipeline.ingestion.contracts import BreachError, check_candidate
+from pipeline.ingestion.failures import forget_failure, remembering_failure
+from pipeline.ingestion.run import report_of
 from pipeline.orchestration import metadata
 from pipeline.orchestration.keys import dataset_key, dynamic_partitions_name, has_dynamic_partitions
 from pipeline.orchestration.runs import Runs
@@ -46,11 +50,11 @@ def discover_files(context: dg.OpExecutionContext) -> None:
     """Unpacks archives, finds the files that hold the rows, and sees which of them changed."""
     runs, dataset_id, asked = _unpack(context)
     with runs.step(dataset_id):
-        run = runs.advance(dataset_id, 1, asked)
-    for warning in run.roots.warnings:
+        discovery = runs.ingest(dataset_id, asked).discovery
+    for warning in discovery.warnings:
         context.log.warning(warning)
-    changed = [source.origin or source.schema.file_pattern for source in run.stale]
-    context.log.info(f"{counted(len(run.sources), 'source')}; changed: {listed(changed)}")
+    changed = [source.origin or source.schema.file_pattern for source in discovery.to_read]
+    context.log.info(f"{counted(len(discovery.sources), 'source')}; changed: {listed(changed)}")
 
 
 @_stage(2)
@@ -58,8 +62,8 @@ def map_columns(context: dg.OpExecutionContext) -> None:
     """Streams the rows through the column mappings into staged Parquet."""
     runs, dataset_id, asked = _unpack(context)
     with runs.step(dataset_id):
-        run = runs.advance(dataset_id, 2, asked)
-    context.log.info(f"Staged {counted(sum(part.footer.counts.rows for part in run.staged.values()), 'row')}")
+        candidate = runs.ingest(dataset_id, asked).candidate
+    context.log.info(f"The table has {counted(candidate.version.counts.rows, 'row')}")
 
 
 @_stage(3)
@@ -68,7 +72,9 @@ def check_contracts(context: dg.OpExecutionContext) -> Iterator[Any]:
     runs, dataset_id, asked = _unpack(context)
     with runs.step(dataset_id):
         try:
-            runs.advance(dataset_id, 3, asked)
+            ingest = runs.ingest(dataset_id, asked)
+            with remembering_failure(ingest.request.dataset, ingest.candidate):
+                check_candidate(ingest.request, ingest.candidate)
         except BreachError as breach:
             yield from metadata.breach_evaluations(dataset_key(dataset_id), breach, asked)
             raise
@@ -80,22 +86,29 @@ def publish(context: dg.OpExecutionContext) -> Iterator[Any]:
     """Swaps the staged files in, and reports each partition with its checks."""
     runs, dataset_id, asked = _unpack(context)
     with runs.step(dataset_id):
-        run = runs.advance(dataset_id, 3, asked)
-        report = run.publish()
-        if has_dynamic_partitions(run.schema):
-            _mirror_partitions(context.instance, run)
-        stems = [stem for stem in run.footers if not asked or stem in asked or stem in run.staged]
-        # The asset's page shows the latest partition, so the one that most needs a look comes last.
-        stems.sort(key=lambda stem: (run.footers[stem].counts.problems.total(), run.footers[stem].counts.rows))
-        # Events in place of outputs: an output would mark the partitions asked for, whether or not they exist.
-        yield from (metadata.materialization(run, stem) for stem in stems)
-        yield from metadata.evaluations(run, stems)
+        ingest = runs.ingest(dataset_id, asked)
+        request, candidate = ingest.request, ingest.candidate
+        with remembering_failure(request.dataset, candidate):
+            check_candidate(request, candidate)
+            publication = publishing.publish(request, candidate)
+        forget_failure(request.dataset)
+        report = report_of(request.schema, publication)
+        if has_dynamic_partitions(request.schema):
+            _mirror_partitions(context.instance, publication.version)
+        read = {it.key for it in candidate.version.partitions if it.table.name in candidate.staged}
+        with open_version(request.dataset) as opened:
+            shown = [it for it in opened.partitions if not asked or it.partition.key in {*asked, *read}]
+            # The asset's page shows the latest partition, so the one that most needs a look comes last.
+            shown.sort(key=lambda it: (it.partition.counts.problem_count, it.partition.counts.rows))
+            # Events in place of outputs: an output would mark the partitions asked for, whether or not they exist.
+            yield from (metadata.materialization(request.dataset, it, report) for it in shown)
+            yield from metadata.evaluations(shown)
     runs.close(dataset_id)
     context.log.info(f"{report.status}: {counted(report.rows, 'row')}")
 
 
-def _mirror_partitions(instance: dg.DagsterInstance, run: Run) -> None:
-    name = dynamic_partitions_name(run.dataset.id)
-    instance.add_dynamic_partitions(name, list(run.footers))
-    for gone in set(instance.get_dynamic_partitions(name)) - run.footers.keys():
+def _mirror_partitions(instance: dg.DagsterInstance, version: Version) -> None:
+    name, keys = dynamic_partitions_name(version.dataset_id), [it.key for it in version.partitions]
+    instance.add_dynamic_partitions(name, keys)
+    for gone in set(instance.get_dynamic_partitions(name)) - set(keys):
         instance.delete_dynamic_partition(name, gone)

@@ -66,6 +66,8 @@ def coalesce(batches: Batches, size: int) -> Batches:
 class Source(ABC):
     """The rows of one declared partition, or of the whole dataset. Making one reads nothing."""
 
+    version = 1
+    """Raise it when the same files come to give other rows. That makes what this reader published stale."""
     own_paths: tuple[str, ...] = ()
     """Fields that hold the absolute path of a file that was found."""
 

@@ -210,8 +210,8 @@ class Schema(_Model):
         return self._warnings
 
     @cached_property
-    def meaning(self) -> str:
-        """A digest that comments, layout and spelled-out defaults do not change."""
+    def digest(self) -> str:
+        """Comments, layout and spelled-out defaults do not change it."""
         return digest(self.model_dump_json(exclude_defaults=True))
 
     @property
@@ -244,6 +244,12 @@ class Schema(_Model):
     def split_column(self) -> str | None:
         """The column that says which split a row is in, should the table have it."""
         return self.roles.get("split", "split")
+
+    @property
+    def required_file_columns(self) -> list[str]:
+        if not self.columns:
+            return [audio] if (audio := self.roles.get("audio")) else []
+        return [name for name, column in self.columns.items() if column.names_file and not column.optional]
 
     def placeholders(self, column: Column) -> list[str]:
         templates = [column.path_template or "", *self.bases] if column.names_file else []

@@ -42,7 +42,7 @@ class Entry:
 
     @property
     def version(self) -> str:
-        return digest(self.error) if self.error else self.schema.meaning
+        return digest(self.error) if self.error else self.schema.digest
 
 
 def remote_of(settings: Settings) -> Remote | None:

@@ -1,18 +1,22 @@
 """A dataset's problems grouped by kind, each with examples and what would mend it."""
 
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.footer import total
-from pipeline.catalog.reading import iter_problems
+from pipeline.catalog.reading import open_version
+from pipeline.ingestion.failures import failure_problems, last_failure
 from pipeline.storage.namesakes import describe_namesakes
 from pipeline.storage.tree import Tree
 from pipeline.support.problems import REMEDIES, Kind, Problem
 
+FAILED = "failed"
 
-@dataclass
+
+@dataclass(frozen=True)
 class Group:
     kind: str
     count: int
@@ -20,17 +24,39 @@ class Group:
     examples: list[Problem]
 
 
-def diagnose(dataset: Dataset, limit: int | None) -> list[Group]:
-    """The commonest kind first, with at most `limit` examples each."""
-    if not (footers := dataset.footers()):
-        raise dataset.not_published()
+def diagnose(dataset: Dataset, limit: int | None, number: int | None = None) -> list[Group]:
+    """The commonest kind first, with at most `limit` examples each.
+
+    If the last run failed, its error comes first, and the problems are those of the table that it refused.
+    """
+    if number is None and (failure := last_failure(dataset)):
+        error = Problem(FAILED, None, None, None, None, None, failure.error)
+        failed = Group(FAILED, 1, f"Mend the cause, then run `catalog ingest {dataset.id}` again.", [error])
+        refused = _groups(dataset, failure.root, failure.problems, lambda it: failure_problems(dataset, [it]), limit)
+        return [failed, *refused]
+    with open_version(dataset, number) as opened:
+
+        def problems(kind: str) -> Iterator[Problem]:
+            for partition in opened.partitions:
+                if kind in partition.partition.counts.problems:
+                    yield from partition.problems([kind])
+
+        return _groups(dataset, opened.version.root, opened.version.counts.problems, problems, limit)
+
+
+def _groups(
+    dataset: Dataset,
+    root: str | None,
+    counts: dict[str, int],
+    problems: Callable[[str], Iterator[Problem]],
+    limit: int | None,
+) -> list[Group]:
     groups = []
-    for kind, count in total(footer.counts for footer in footers.values()).problems.most_common():
-        paths = [dataset.problems_path(stem) for stem, footer in footers.items() if footer.counts.problems[kind]]
-        examples = list(islice(chain.from_iterable(iter_problems(path, [kind]) for path in paths), limit))
+    for kind, count in Counter(counts).most_common():
+        examples = list(islice(problems(kind), limit))
         remedy = REMEDIES[kind]
-        if kind == Kind.UNRESOLVED_PATH:
-            tree = Tree(Path(next(iter(footers.values())).root), skip=dataset.out)
-            remedy = f"{describe_namesakes(tree, [problem.value or '' for problem in examples[:100]])} {remedy}"
+        names = [problem.value for problem in examples[:100] if problem.value]
+        if kind == Kind.UNRESOLVED_PATH and root and names:
+            remedy = f"{describe_namesakes(Tree(Path(root), skip=dataset.out), names)} {remedy}"
         groups.append(Group(kind, count, remedy, examples))
     return groups

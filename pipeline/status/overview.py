@@ -1,8 +1,7 @@
 """One table of all datasets and partitions: what `catalog status` shows and the `catalog` asset writes."""
 
 from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,20 +11,20 @@ import pyarrow.parquet as pq
 from pipeline.audit.summary import stored_audit
 from pipeline.catalog.dataset import Dataset, published_ids
 from pipeline.catalog.files import replacing
-from pipeline.catalog.fingerprint import is_current, stems_of
-from pipeline.catalog.footer import Footer
-from pipeline.catalog.reading import open_version
-from pipeline.readers.strategies import find_sources
+from pipeline.catalog.manifest import Version
+from pipeline.catalog.prune import preview_prune
+from pipeline.ingestion.failures import last_failure
+from pipeline.ingestion.freshness import stale_partitions
 from pipeline.schema.registry import Entry, scan, schemas_folder
-from pipeline.storage.archives.roots import NotUnpackedError, Roots, find_data
+from pipeline.storage.archives.roots import find_data
 from pipeline.support import git
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import Settings
 
-Status = Literal["published", "stale", "pending", "no_data", "invalid", "orphaned"]
+Status = Literal["published", "stale", "pending", "failed", "no_data", "invalid", "orphaned"]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Line:
     dataset_id: str
     partition: str | None
@@ -38,9 +37,16 @@ class Line:
     published_at: str | None = None
     schema_commit: str | None = None
     error: str | None = None
+    version: int | None = None
+    """The current one."""
+    newest_version: int | None = None
+    """Differs from `version` after a rollback."""
+    prunable_bytes: int | None = None
+    """What `catalog prune --keep 1` would free of the whole dataset."""
 
 
-_TYPES = {"rows": pa.int64(), "problems": pa.int64(), "unresolved_paths": pa.int64(), "hours": pa.float64()}
+_INTEGERS = ("rows", "problems", "unresolved_paths", "version", "newest_version", "prunable_bytes")
+_TYPES = dict.fromkeys(_INTEGERS, pa.int64()) | {"hours": pa.float64()}
 
 
 def table_path(out: Path) -> Path:
@@ -67,43 +73,53 @@ def overview(settings: Settings, ids: Collection[str] = ()) -> list[Line]:
 
 def _lines(settings: Settings, dataset_id: str, entry: Entry | None, commit: str | None) -> list[Line]:
     dataset = Dataset(settings.out, dataset_id)
-    footers, data = dataset.footers(), find_data(settings.data, dataset_id)
-    error = entry.error if entry else None
-    status: Status = "orphaned" if not entry else "invalid" if error else "stale" if data else "no_data"
-    if not footers:
-        task = entry.schema.task if entry and not error else None
-        return [Line(dataset_id, None, "pending" if status == "stale" else status, task, error=error)] if entry else []
-    # Data that was ingested with --root is still where the footer says.
-    data = data or Path(next(iter(footers.values())).source)
-    current = _current_stems(entry, data, dataset, footers) if entry and not error and data.exists() else None
-    audit = None
-    with suppress(CatalogError), open_version(dataset) as opened:
-        audit = stored_audit(dataset, opened.version)
-    lines = [
-        Line(
-            dataset_id,
-            footer.partition,
-            status if current is None else "published" if stem in current else "stale",
-            footer.task,
-            footer.counts.rows,
-            footer.counts.problems.total(),
-            footer.counts.unresolved_paths,
-            audit.partitions[footer.partition].seconds / 3600 if audit else None,
-            footer.published_at,
-            footer.schema_commit or (commit if entry and entry.version == footer.schema_digest else None),
-            error,
+    dataset.settle_if_allowed()
+    version, data = dataset.current(), find_data(settings.data, dataset_id)
+    if version and not data and Path(version.source).exists():
+        data = Path(version.source)  # It was ingested with --root.
+    whole = _whole_dataset(dataset, entry, data)
+    if not version:
+        return [whole] if entry else []
+    if entry and entry.version == version.schema_digest:
+        version = replace(version, schema_commit=version.schema_commit or commit)
+    lines = _partition_lines(dataset, version, whole)
+    if whole.status != "pending" or not entry or not data:
+        return lines
+    stale = stale_partitions(entry.schema, data, dataset)
+    lines = [replace(it, status="stale" if stale is None or it.partition in stale else "published") for it in lines]
+    return lines + [replace(whole, partition=name) for name in version.unpublished]
+
+
+def _whole_dataset(dataset: Dataset, entry: Entry | None, data: Path | None) -> Line:
+    """What holds for every partition. `pending` stands for a valid schema with data and no failure."""
+    if entry is None:
+        return Line(dataset.id, None, "orphaned", None)
+    if entry.error:
+        return Line(dataset.id, None, "invalid", None, error=entry.error)
+    if failure := last_failure(dataset):
+        return Line(dataset.id, None, "failed", entry.schema.task, error=failure.error)
+    return Line(dataset.id, None, "pending" if data else "no_data", entry.schema.task)
+
+
+def _partition_lines(dataset: Dataset, version: Version, whole: Line) -> list[Line]:
+    audit = stored_audit(dataset, version)
+    shared = replace(
+        whole,
+        task=version.task,
+        published_at=version.published_at,
+        schema_commit=version.schema_commit,
+        version=version.number,
+        newest_version=max(dataset.numbers(), default=version.number),
+        prunable_bytes=preview_prune(dataset, keep=1).bytes,
+    )
+    return [
+        replace(
+            shared,
+            partition=partition.name,
+            rows=partition.counts.rows,
+            problems=partition.counts.problem_count,
+            unresolved_paths=partition.counts.unresolved_paths,
+            hours=audit.partitions[partition.name].seconds / 3600 if audit else None,
         )
-        for stem, footer in footers.items()
+        for partition in version.partitions
     ]
-    published = {line.partition for line in lines}
-    absent = [name for name in next(iter(footers.values())).partitions if name not in published]
-    return lines + [Line(dataset_id, name, "pending", lines[0].task) for name in absent if current is not None]
-
-
-def _current_stems(entry: Entry, data: Path, dataset: Dataset, footers: dict[str, Footer]) -> set[str]:
-    try:
-        roots = Roots(dataset.unpacked, lambda message: None, look_only=True)
-        sources = find_sources(entry.schema, roots.tree(entry.schema, data, dataset.out.resolve()))
-    except (CatalogError, NotUnpackedError):
-        return set()
-    return {stem for source in sources if is_current(source, dataset, footers) for stem in stems_of(source, footers)}

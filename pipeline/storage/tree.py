@@ -50,6 +50,9 @@ class Tree:
         view.__dict__ = self.__dict__ | {"stamps": {}}
         return view
 
+    def stamps_now(self, paths: Sequence[str]) -> dict[str, Stamp]:
+        return {path: stamp(self.prefix + path) for path in paths}
+
     def folder(self, path: str) -> Folder:
         if path not in self._folders:
             with self._listing:

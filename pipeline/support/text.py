@@ -30,6 +30,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def sized(byte_count: int) -> str:
+    for unit, size in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
+        if byte_count >= size:
+            return f"{byte_count / size:,.1f} {unit}"
+    return counted(byte_count, "byte")
+
+
+def short_time(iso_time: str | None) -> str:
+    """To the minute."""
+    return (iso_time or "")[:16].replace("T", " ")
+
+
 def did_you_mean(word: object, choices: Iterable[str]) -> str:
     close = difflib.get_close_matches(str(word)[:200], list(choices), n=1)
     return f"Did you mean {quoted(close[0])}?" if close else ""

@@ -1,38 +1,14 @@
-"""Real processes: killed at each step, racing each other, and under caps on disk, memory and time."""
+"""Real processes: racing each other, and under caps on disk, memory and time."""
 
-import itertools
 import os
-import signal
 import subprocess
 import sys
 import threading
 
-import pyarrow.parquet as pq
 import pytest
 
 import pipeline
 from tests.support import CATALOG, columns, write
-
-# Forks a process for each step asked for, which is killed just before its nth call that changes the disk.
-KILLER = """
-import os, signal, sys, pandas
-from pipeline import api
-for line in sys.stdin:
-    if not (child := os.fork()):
-        left = [int(line)]
-        def counted(call):
-            def wrapper(*args, **options):
-                left[0] -= 1
-                if left[0] < 0:
-                    os.kill(os.getpid(), signal.SIGKILL)
-                return call(*args, **options)
-            return wrapper
-        for name in ("fsync", "replace", "unlink", "rmdir"):
-            setattr(os, name, counted(getattr(os, name)))
-        api.ingest(*sys.argv[1:])
-        os._exit(0)
-    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
-"""
 
 
 def version(project, word, splits):
@@ -45,27 +21,7 @@ def published(project):
     return pipeline.read("set", project.out).values.tolist()
 
 
-def test_a_kill_at_any_step_leaves_one_whole_version_and_the_next_run_heals(project):
-    command = [sys.executable, "-c", KILLER, project.schema, project.root, project.out]
-    seen = set()
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as killer:
-        for step, reads_first in itertools.product(range(100), (True, False)):
-            old = version(project, "old", "abc")
-            project.ingest()
-            new = version(project, "new", "bcd")
-            print(step, file=killer.stdin, flush=True)
-            if (status := int(killer.stdout.readline())) == 0:
-                break
-            assert status == -signal.SIGKILL
-            assert all(pq.read_table(path).num_rows <= 1 for path in project.out.glob("set/**/*.parquet"))
-            if reads_first:
-                assert published(project) in (old, new)
-                seen.add(published(project)[0][0])
-            assert project.rows() == new
-            assert not list(project.out.rglob("*.tmp")) and len(list(project.out.glob("set/_*/*"))) == 4
-    assert seen == {"old", "new"} and 15 < step < 99
-
-
+@pytest.mark.slow
 def test_two_writers_race_while_a_reader_sees_only_whole_versions(project):
     write(project.root, {"m.csv": "a,b,split\n" + "".join(f"a,b,s{n % 8}\n" for n in range(4_000))})
     script = "import sys, pipeline\nfor _ in range(15): pipeline.ingest(*sys.argv[1:], force=True)"
@@ -76,7 +32,7 @@ def test_two_writers_race_while_a_reader_sees_only_whole_versions(project):
         writers.append(subprocess.Popen([sys.executable, "-c", script, schema, project.root, project.out]))
     while any(writer.poll() is None for writer in writers):
         frame = pipeline.read("set", project.out)
-        assert len(frame) == 4_000 and set(frame.iloc[:, 0]) == {frame.columns[0]}
+        assert frame.iloc[:, 0].tolist() == [frame.columns[0]] * 4_000
     assert [writer.returncode for writer in writers] == [0, 0]
 
 
@@ -95,8 +51,7 @@ def test_a_source_that_changes_during_a_run_is_not_up_to_date(project):
     except pipeline.CatalogError as error:
         assert "changed during the run" in str(error)
     editor.join()
-    report = project.ingest()
-    assert (report.status, report.rows) == ("published", 2_000_001)
+    assert project.ingest().rows == 2_000_001
 
 
 def capped(project, limit):

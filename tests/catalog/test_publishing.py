@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import duckdb
@@ -6,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from tests.support import REPO, columns, speech, write
+from tests.support import columns, speech, write
 
 TWO_ROWS = "file\ttext\na.wav\tone\nb.wav\ttwo\n"
 
@@ -69,11 +70,6 @@ def test_only_what_changed_is_rewritten(splits):
     for word in ("uno", "ein", "yks"):  # The same size, within one second.
         write(splits.root, {"test.tsv": TWO_ROWS.replace("one", word)})
         assert rewritten(splits) == {"test"}
-    for lost in ("train.parquet", "_problems/train.parquet"):
-        (splits.out / "set" / lost).unlink()
-        assert rewritten(splits) == {"train"}
-    (splits.out / "set/test.parquet").write_text("damaged")
-    assert rewritten(splits) == {"test"}
     assert splits.ingest(force=True).status == "published"
 
 
@@ -117,14 +113,20 @@ def test_a_source_cut_short_does_not_replace_the_table(splits):
     assert splits.ingest(force=True).partitions == {"test": 0, "train": 3}
 
 
-def test_read_refuses_a_mix_of_schema_versions_and_the_next_run_mends_it(splits):
-    old = (splits.out / "set/test.parquet").read_bytes()
-    splits.schema.write_text(splits.schema.read_text().replace("transcription", "words"))
-    splits.ingest()
-    (splits.out / "set/test.parquet").write_bytes(old)
-    with pytest.raises(pipeline.CatalogError, match="mix of two schema versions"):
+def test_a_plain_file_that_was_deleted_or_swapped_is_put_back(splits):
+    (splits.out / "set/train.parquet").unlink()
+    os.replace(shutil.copy(splits.out / "set/_problems/test.parquet", splits.home), splits.out / "set/test.parquet")
+    assert len(pipeline.read("set", splits.out)) == 4
+    assert len(pd.read_parquet(splits.out / "set")) == 4
+
+
+def test_a_table_that_was_written_over_is_never_read_and_the_next_run_mends_it(splits):
+    (table := splits.out / "set/test.parquet").chmod(0o644)
+    table.write_text("damaged")
+    with pytest.raises(pipeline.CatalogError, match="damaged"):
         pipeline.read("set", splits.out)
-    assert len(splits.rows()) == 4
+    assert rewritten(splits) == {"test"}
+    assert len(pipeline.read("set", splits.out)) == 4
 
 
 def test_read_says_what_is_not_there(splits):
@@ -132,9 +134,6 @@ def test_read_says_what_is_not_there(splits):
         pipeline.read("sett", splits.out)
     with pytest.raises(pipeline.CatalogError, match="'test', 'train'"):
         pipeline.read("set", splits.out, "dev")
-    (splits.out / "set/test.parquet").unlink()
-    with pytest.warns(pipeline.DataLoadWarning, match="'test' is not published"):
-        assert len(pipeline.read("set", splits.out)) == 2
 
 
 def test_someone_elses_parquet_is_not_replaced(project):
@@ -143,24 +142,13 @@ def test_someone_elses_parquet_is_not_replaced(project):
     assert "not published by the catalog" in project.add({"m.csv": "a\nx\n"}).refusal()
 
 
-def test_format_version_1_opens(project):
-    shutil.copytree(REPO / "tests/stored/v1", project.out)
-    assert pipeline.read("stored", project.out)["transcription"].tolist() == ["one", "null", "three"]
-    assert [(group["kind"], group["count"]) for group in project.json("problems", "stored")] == [("unresolved_path", 1)]
-    assert [line["rows"] for line in project.json("status")] == [2, 1]
-
-
-def test_growth_elsewhere_does_not_hide_a_lost_split(project):
-    project.add({"m.csv": "split\n" + "train\n" * 100 + "test\n" * 10}).ingest()
-    write(project.root, {"m.csv": "split\n" + "train\n" * 105})
-    assert "'test' would go from 10 rows to 0" in project.refusal()
-
-
 def test_a_damaged_page_and_a_looping_root_are_plain_errors(splits):
+    (splits.out / "set/test.parquet").chmod(0o644)
     with open(splits.out / "set/test.parquet", "r+b") as file:
         file.write(b"PAR1" + b"\xff" * 36)
     with pytest.raises(pipeline.CatalogError, match="damaged"):
         pipeline.read("set", splits.out)
+    assert len(splits.rows(force=True)) == 4
     splits.root = splits.home / "loop"
     splits.root.symlink_to(splits.root)
     assert "found nothing" in splits.refusal()

@@ -1,8 +1,7 @@
 """Writes one source's mapped batches to staged files, a pair for each partition."""
 
-from collections.abc import Iterator
+import json
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
@@ -11,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.catalog.files import sync
-from pipeline.catalog.footer import FOOTER_KEY, Counts, Footer
+from pipeline.catalog.footer import FOOTER_KEY, Footer
+from pipeline.catalog.manifest import Counts
 from pipeline.catalog.names import MAX_SPLITS, UNSPLIT
 from pipeline.readers.base import Ints, text_array
+from pipeline.storage.directory import sync
 from pipeline.support.problems import PROBLEM_SCHEMA
 
 _SAMPLE_BYTES = 32 << 10
@@ -22,13 +22,6 @@ _SAMPLE_BYTES = 32 << 10
 
 class TooManySplitsError(Exception):
     """The `split` column has too many values to be partitions."""
-
-
-@dataclass(frozen=True)
-class Staged:
-    footer: Footer
-    table: Path
-    problems: Path
 
 
 class PartitionWriter:
@@ -63,14 +56,15 @@ class PartitionWriter:
             row = pc.add(problems["row"] if rows is None else pc.take(rows, problems["row"]), self.counts.rows)
             stored = problems.drop_columns("split").set_column(PROBLEM_SCHEMA.get_field_index("row"), "row", row)
             self._problems.write_table(stored)
-        self.counts.add(len(table), problems)
+        self.counts += Counts.of(len(table), problems)
 
-    def finish(self, footer: Footer) -> Staged:
+    def finish(self, footer: Footer) -> tuple[Path, Path]:
+        """Returns the files of the table and of its problems."""
         for writer, path in zip((self._opened(self._schema.empty_table()), self._problems), self._paths, strict=True):
-            writer.add_key_value_metadata({FOOTER_KEY: footer.to_json()})
+            writer.add_key_value_metadata({FOOTER_KEY: json.dumps(footer)})
             writer.close()
             sync(path)
-        return Staged(footer, *self._paths)
+        return self._paths
 
     def abandon(self) -> None:
         for writer in filter(None, (self._table, self._problems)):
@@ -88,11 +82,11 @@ def _is_noise(column: pa.ChunkedArray) -> bool:
 
 
 class SourceWriter:
-    """Writes to the partition given, or else to the one that each row's `split` names."""
+    """Writes to the partition given, or else to the one that each row's split column names."""
 
-    def __init__(self, folder: Path, schema: pa.Schema, partition: str | None) -> None:
-        self._folder, self._schema = folder, schema
-        self._only = partition or (None if "split" in schema.names else UNSPLIT)
+    def __init__(self, folder: Path, schema: pa.Schema, partition: str | None, split_column: str | None) -> None:
+        self._folder, self._schema, self._split_column = folder, schema, split_column
+        self._only = partition or (None if split_column else UNSPLIT)
         self._writers: dict[str, PartitionWriter] = {}
         self._first: PartitionWriter | None = None
 
@@ -107,23 +101,25 @@ class SourceWriter:
         if self._only:
             self._writer(self._only).write(table, problems)
             return
-        splits = table["split"].combine_chunks().cast(pa.string()).fill_null("")
+        splits = table[self._split_column].combine_chunks().cast(pa.string()).fill_null("")
         splits = pc.if_else(pc.equal(splits, ""), UNSPLIT, splits)
         present = splits.unique().to_pylist()
         if len({*present, *self._writers} - {UNSPLIT}) > MAX_SPLITS:
             raise TooManySplitsError
         names = text_array(list(dict.fromkeys([*self._writers, *present])))
         codes = pc.index_in(splits, names).to_numpy()
-        homes = pc.index_in(pc.coalesce(splits.take(problems["row"]), problems["split"]), names).fill_null(0).to_numpy()
+        problem_splits = pc.coalesce(splits.take(problems["row"]), problems["split"])
+        problem_codes = pc.index_in(problem_splits, names).fill_null(0).to_numpy()
         for code, name in enumerate(names.to_pylist() or [None]):
             mine = codes == code
             writer = self._writer(name) if name else self._first_writer()
-            writer.write(table if mine.all() else table.filter(mine), problems.filter(homes == code), mine.cumsum() - 1)
+            rows = table if mine.all() else table.filter(mine)
+            writer.write(rows, problems.filter(problem_codes == code), mine.cumsum() - 1)
 
-    def partitions(self) -> Iterator[tuple[str, PartitionWriter]]:
+    def partitions(self) -> dict[str, PartitionWriter]:
         if not self._writers:
             self._writer(self._only or UNSPLIT)
-        return iter(self._writers.items())
+        return self._writers
 
     def _writer(self, partition: str) -> PartitionWriter:
         if partition not in self._writers:

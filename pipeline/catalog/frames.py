@@ -1,0 +1,46 @@
+"""A version as one table in memory."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.manifest import Version
+from pipeline.catalog.reading import OpenVersion
+from pipeline.schema import Schema
+from pipeline.storage.archives.roots import Roots
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_table(dataset: Dataset, opened: OpenVersion, moved_to: Path | None = None) -> pa.Table:
+    """`moved_to` is the folder or archive where the data is now."""
+    table = pa.concat_tables([partition.read() for partition in opened.partitions])
+    if moved_to is None:
+        return table
+    old_prefix = os.path.join(opened.version.root, "")
+    new_prefix = os.path.join(_root_at(dataset, opened.version, moved_to), "")
+    for name in opened.version.path_columns:
+        paths = table[name].cast(pa.string())
+        moved = pc.binary_join_element_wise(new_prefix, pc.utf8_slice_codeunits(paths, len(old_prefix)), "")
+        paths = pc.if_else(pc.starts_with(paths, old_prefix), moved, paths).cast(table[name].type)
+        table = table.set_column(table.schema.get_field_index(name), table.schema.field(name), paths)
+    return table
+
+
+def as_frame(table: pa.Table) -> "pd.DataFrame":
+    frame: pd.DataFrame = table.to_pandas()
+    for name in frame.select_dtypes("category"):
+        frame[name] = frame[name].cat.reorder_categories(frame[name].cat.categories.sort_values())
+    return frame
+
+
+def _root_at(dataset: Dataset, version: Version, place: Path) -> Path:
+    roots = Roots(dataset.unpacked, lambda message: None)
+    if version.schema_keys is None:
+        return roots.folder(place)
+    return roots.tree(Schema.model_validate(version.schema_keys), place).root

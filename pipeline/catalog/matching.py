@@ -1,0 +1,163 @@
+"""Pairs the rows of two versions, by 64-bit hashes, so that millions of rows fit in memory."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from pipeline.catalog.manifest import Version
+from pipeline.catalog.reading import OpenPartition, Rows
+from pipeline.readers.base import Ints
+
+Hashes = npt.NDArray[np.uint64]
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_SAMPLE_PATHS = 2_000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How the rows of one version are made comparable to those of the other."""
+
+    prefix: str
+    """What is cut from its paths: the root, and any folders that only wrap this release."""
+    columns: list[str]
+    """Those that both versions have, less the ones that name the partition."""
+    as_text: list[str]
+    """Those of them whose type differs between the versions."""
+    by_clip: bool
+
+
+@dataclass(frozen=True)
+class HashedRows:
+    partition: Hashes
+    identity: Hashes
+    content: Hashes
+
+
+def comparisons(old: Sequence[OpenPartition], new: Sequence[OpenPartition]) -> tuple[Comparison, Comparison]:
+    before, after = old[0].version, new[0].version
+    by_clip = bool(before.roles.audio and after.roles.audio)
+    left_out = {*_partition_columns(before), *_partition_columns(after)}
+    if by_clip:
+        left_out |= {before.roles.audio or "", after.roles.audio or ""}
+    columns = [name for name in after.dtypes if name in before.dtypes and name not in left_out]
+    as_text = [name for name in columns if before.dtypes[name] != after.dtypes[name]]
+    old_prefix, new_prefix = _prefixes(_folders(old), _folders(new))
+    return (
+        Comparison(f"{before.root}/{old_prefix}", columns, as_text, by_clip),
+        Comparison(f"{after.root}/{new_prefix}", columns, as_text, by_clip),
+    )
+
+
+def _partition_columns(version: Version) -> list[str]:
+    keys = version.schema_keys or {}
+    is_sections = keys.get("root_strategy") == "multi_sections" or (not keys and "section" in version.dtypes)
+    if is_sections:
+        return ["section"]
+    is_split = any(partition.name != "unsplit" for partition in version.partitions)
+    return [version.roles.split] if version.roles.split and is_split else []
+
+
+def _folders(partitions: Sequence[OpenPartition]) -> Counter[str]:
+    """The folders, below the root, of each partition's first paths."""
+    version = partitions[0].version
+    folders: Counter[str] = Counter()
+    for partition, column in product(partitions, version.path_columns):
+        if first := next(partition.tables(_SAMPLE_PATHS, [column]), None):
+            paths = [path.removeprefix(f"{version.root}/") for path in first[column].drop_null().to_pylist()]
+            folders.update(path[: path.rfind("/") + 1] for path in paths)
+    return folders
+
+
+def _prefixes(old: Counter[str], new: Counter[str]) -> tuple[str, str]:
+    """The shortest leading folders to cut from each side so that most of their folders agree."""
+
+    def candidates(folders: Counter[str]) -> list[str]:
+        commonest = max(folders, key=folders.__getitem__, default="")
+        return ["", *(commonest[: at + 1] for at, letter in enumerate(commonest) if letter == "/")]
+
+    def agreement(prefixes: tuple[str, str]) -> tuple[int, int]:
+        ours = {folder.removeprefix(prefixes[0]) for folder in old}
+        theirs = {folder.removeprefix(prefixes[1]) for folder in new}
+        return len(ours & theirs), -len(prefixes[0] + prefixes[1])
+
+    return max(product(candidates(old), candidates(new)), key=agreement)
+
+
+def comparable(rows: Rows, version: Version, comparison: Comparison) -> pa.Table:
+    """The compared columns, with paths as they are in either version."""
+    columns = {}
+    for name in comparison.columns:
+        values = rows.table[name]
+        if name in version.path_columns:
+            values = clip_names(values.cast(pa.string()), version, comparison)
+        columns[name] = values.cast(pa.string()) if name in comparison.as_text else values
+    return pa.table(columns)
+
+
+def clip_names(paths: pa.ChunkedArray, version: Version, comparison: Comparison) -> pa.ChunkedArray:
+    for prefix in (comparison.prefix, f"{version.root}/"):
+        has_prefix = pc.starts_with(paths, prefix)
+        cut = pc.binary_slice(paths.cast(pa.binary()), len(prefix.encode()), 2**31 - 1)
+        paths = pc.if_else(has_prefix, cut, paths.cast(pa.binary())).cast(pa.string())
+    return paths
+
+
+def hash_rows(partitions: Sequence[OpenPartition], comparison: Comparison) -> HashedRows:
+    nothing = np.empty(0, np.uint64)
+    homes, identities, contents = [nothing], [nothing], [nothing]
+    for partition in partitions:
+        version = partition.version
+        for rows in partition.rows():
+            count = len(rows.table)
+            content = identity = _hash_columns(comparable(rows, version, comparison).columns, count)
+            if comparison.by_clip:
+                clips = clip_names(rows.utterances["path"], version, comparison)
+                identity = _hash_columns([clips, rows.utterances["start"].fill_null(0.0)], count)
+                # A row whose file was not found has no clip to be known by.
+                identity = np.where(clips.is_null().to_numpy(), content, identity)
+            homes.append(np.full(count, xxhash.xxh3_64_intdigest(partition.name.encode()), np.uint64))
+            identities.append(identity)
+            contents.append(content)
+    return HashedRows(np.concatenate(homes), np.concatenate(identities), np.concatenate(contents))
+
+
+def _hash_columns(columns: Sequence[pa.ChunkedArray], count: int) -> Hashes:
+    texts = [column for column in columns if column.type == pa.string()]
+    hashes = [np.zeros(count, np.uint64)]
+    if texts:  # Joined first, as the cost goes by the number of Python objects. Neither mark occurs in UTF-8.
+        binary = [column.cast(pa.binary()) for column in texts]
+        hashes.append(_hash_bytes(pc.binary_join_element_wise(*(it.fill_null(b"\xfe") for it in binary), b"\xff")))
+    for column in columns:
+        if column.type != pa.string():
+            encoded = column.combine_chunks().dictionary_encode()
+            distinct = np.append(_hash_bytes(encoded.dictionary.cast(pa.string()).cast(pa.binary())), np.uint64(0))
+            hashes.append(distinct[encoded.indices.fill_null(-1).to_numpy()])
+    return combine(*hashes)
+
+
+def _hash_bytes(values: pa.Array | pa.ChunkedArray) -> Hashes:
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, values.to_numpy(zero_copy_only=False)), np.uint64, len(values))
+
+
+def combine(*hashes: Hashes) -> Hashes:
+    combined = hashes[0]
+    for part in hashes[1:]:
+        combined = (combined ^ (combined >> np.uint64(32))) * _MULTIPLIER + part
+    return combined
+
+
+def pair_up(old: Hashes, new: Hashes) -> tuple[Ints, Ints]:
+    """The positions of equal keys. The second `x` of one side pairs with the second `x` of the other."""
+    old_order, new_order = old.argsort(kind="stable"), new.argsort(kind="stable")
+    old_sorted, new_sorted = old[old_order], new[new_order]
+    repeat = np.arange(len(old)) - old_sorted.searchsorted(old_sorted)
+    partner = new_sorted.searchsorted(old_sorted) + repeat
+    is_paired = partner < new_sorted.searchsorted(old_sorted, side="right")
+    return old_order[is_paired], new_order[partner[is_paired]]

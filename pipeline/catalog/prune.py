@@ -1,0 +1,122 @@
+"""Deletes older versions, and the unpacked audio that only they use. Nothing else ever deletes either.
+
+A version goes by renaming its manifest to `<number>.pruned`, which is deleted last. So a prune that is killed leaves
+every version whole or gone, and the next one finishes the work.
+"""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.catalog.dataset import Dataset, published_ids
+from pipeline.catalog.inputs import all_fingerprints, read_inputs
+from pipeline.catalog.manifest import Version
+from pipeline.catalog.names import inputs_name, version_name
+from pipeline.storage.archives.store import delete_unpacked, unpacked_bytes
+
+_PRUNED = ".pruned"
+
+
+@dataclass(frozen=True)
+class Pruning:
+    dataset_id: str
+    versions: list[int]
+    """Those that are deleted."""
+    bytes: int
+    in_use: list[int]
+    """Those that stay only because they are being read."""
+
+
+@dataclass(frozen=True)
+class _Garbage:
+    file_sizes: dict[str, int]
+    unpacked: set[Path]
+
+    @property
+    def bytes(self) -> int:
+        return sum(self.file_sizes.values()) + sum(map(unpacked_bytes, self.unpacked))
+
+
+def preview_prune(dataset: Dataset, keep: int) -> Pruning:
+    older = _older_versions(dataset, keep)
+    garbage = _garbage(dataset, [*older, *_half_pruned(dataset)])
+    return Pruning(dataset.id, [version.number for version in older], garbage.bytes, [])
+
+
+def prune(dataset: Dataset, keep: int) -> Pruning:
+    """Keeps the `keep` newest versions, and always the newest and the current one."""
+    deleted, in_use = [], []
+    with dataset.writing():
+        for version in _older_versions(dataset, keep):
+            with dataset.files.claim(version_name(version.number)) as is_free:
+                if is_free:
+                    dataset.files.rename(version_name(version.number), version_name(version.number, _PRUNED))
+                    deleted.append(version.number)
+                else:
+                    in_use.append(version.number)
+        doomed = _half_pruned(dataset)
+        garbage = _garbage(dataset, doomed)
+        freed = garbage.bytes
+        for folder in garbage.unpacked:
+            delete_unpacked(folder)
+        for name in garbage.file_sizes:
+            dataset.files.delete(name)
+        for version in doomed:
+            for suffix in (".seen", ".rollback", _PRUNED):
+                dataset.files.delete(version_name(version.number, suffix))
+    return Pruning(dataset.id, deleted, freed, in_use)
+
+
+def _older_versions(dataset: Dataset, keep: int) -> list[Version]:
+    if not (numbers := dataset.numbers()[: -max(keep, 1)]):
+        return []
+    current = dataset.version().number
+    return [version for number in numbers if number != current and (version := dataset.manifest(number))]
+
+
+def _half_pruned(dataset: Dataset) -> list[Version]:
+    return [version for number in dataset.numbers(_PRUNED) if (version := dataset.manifest(number, _PRUNED))]
+
+
+def _garbage(dataset: Dataset, doomed: list[Version]) -> _Garbage:
+    """What the doomed versions use and no other does."""
+    if not doomed:
+        return _Garbage({}, set())
+    numbers = {version.number for version in doomed}
+    kept = [version for version in dataset.history() if version.number not in numbers]
+    kept_files = _file_sizes(dataset, kept)
+    files = {name: size for name, size in _file_sizes(dataset, doomed).items() if name not in kept_files}
+    if not dataset.unpacked.is_dir():
+        return _Garbage(files, set())
+    home = dataset.unpacked.resolve()
+    unpacked = _unpacked_in_use(home, dataset, doomed) - _unpacked_in_use(home, dataset, kept)
+    for other_id in published_ids(dataset.out):
+        if unpacked and other_id != dataset.id:
+            other = Dataset(dataset.out, other_id)
+            unpacked -= _unpacked_in_use(home, other, other.history())
+    return _Garbage(files, unpacked)
+
+
+def _file_sizes(dataset: Dataset, versions: Iterable[Version]) -> dict[str, int]:
+    sizes: dict[str, int] = {}
+    for version in versions:
+        sizes |= version.file_sizes
+        for name in map(inputs_name, all_fingerprints(dataset, version)):
+            if state := dataset.files.state(name):
+                sizes[name] = state.bytes
+    return sizes
+
+
+def _unpacked_in_use(home: Path, dataset: Dataset, versions: Iterable[Version]) -> set[Path]:
+    """The folders in `home` that the versions read from, also through links that a user has made."""
+    places: set[str] = set()
+    for version in versions:
+        places |= {version.root, *version.readable}
+        for fingerprint in all_fingerprints(dataset, version):
+            for path in read_inputs(dataset, fingerprint) or ():
+                place = os.path.join(version.root, path)
+                if place.endswith("/") or os.path.islink(place):
+                    places.add(place)
+    real = {Path(os.path.realpath(place)) for place in places}
+    return {home / place.relative_to(home).parts[0] for place in real if home in place.parents}

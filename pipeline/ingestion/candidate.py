@@ -1,0 +1,136 @@
+"""The second stage: maps the changed sources into staged files, and describes the version that they would make."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.footer import Footer
+from pipeline.catalog.inputs import encode_inputs
+from pipeline.catalog.manifest import Partition, StoredFile, Version
+from pipeline.catalog.names import UNSPLIT, inputs_name, partition_keys, stored_name
+from pipeline.catalog.reading import problems_of
+from pipeline.ingestion.discovery import Discovery, Request
+from pipeline.ingestion.freshness import fingerprint
+from pipeline.ingestion.staging import SourceWriter, TooManySplitsError
+from pipeline.ingestion.streaming import Stream, map_into
+from pipeline.mapping.plan import Plan
+from pipeline.readers.base import Source
+from pipeline.support.problems import Problem
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Plain values only, so that another process can check and publish it."""
+
+    version: Version
+    """Numbered as the next. Its other files are those of the newest version."""
+    staged: dict[str, Path]
+    """The local file for each name that is not stored yet."""
+    origin: str
+    """The file or folder that the rows come from, for messages."""
+    warnings: tuple[str, ...]
+
+    def problem_files(self, dataset: Dataset) -> Iterator[pq.ParquetFile]:
+        for name in (it.problems.name for it in self.version.partitions if it.counts.problems):
+            with open(self.staged[name], "rb") if name in self.staged else dataset.files.open(name) as file:
+                yield pq.ParquetFile(file)
+
+    def problems(self, dataset: Dataset) -> Iterator[Problem]:
+        for file in self.problem_files(dataset):
+            yield from problems_of(file)
+
+
+@dataclass(frozen=True)
+class _StagedSource:
+    partitions: list[Partition]
+    files: dict[str, Path]
+
+
+def map_columns(request: Request, discovery: Discovery, staging: Path) -> Candidate:
+    origin = describe_origin(discovery.sources)
+    if discovery.plan is None:
+        assert discovery.newest
+        unchanged = replace(discovery.newest, number=discovery.newest.number + 1, partitions=discovery.kept)
+        return Candidate(unchanged, {}, origin, discovery.warnings)
+    staging.mkdir(parents=True)
+    outline = _outline(request, discovery, discovery.plan)
+    sink = partial(_stage, staging=staging, plan=discovery.plan, outline=outline)
+    staged = map_into(sink, discovery.to_read, discovery.plan, request.progress)
+    partitions = {it.name: it for it in [*discovery.kept, *(it for source in staged for it in source.partitions)]}
+    order = request.schema.declared_partitions or list(partitions)
+    version = replace(
+        outline,
+        partitions=tuple(partitions[name] for name in order if name in partitions),
+        unpublished=tuple(name for name in order if name not in partitions),
+    )
+    files = {name: file for source in staged for name, file in source.files.items()}
+    return Candidate(version, files, origin, discovery.warnings)
+
+
+def describe_origin(sources: tuple[Source, ...]) -> str:
+    return sources[0].tree.prefix + (sources[0].origin if len(sources) == 1 else "")
+
+
+def _outline(request: Request, discovery: Discovery, plan: Plan) -> Version:
+    """The next version, less its partitions."""
+    tree = discovery.sources[0].tree
+    return Version(
+        dataset_id=request.dataset.id,
+        number=discovery.newest.number + 1 if discovery.newest else 1,
+        published_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        task=request.schema.task,
+        dtypes=plan.dtypes,
+        roles=plan.roles,
+        partitions=(),
+        unpublished=(),
+        source=str(request.source),
+        root=str(tree.root),
+        readable=tuple(tree.readable),
+        schema_digest=request.schema.digest,
+        schema_commit=request.schema_commit,
+        schema_keys=request.schema.model_dump(mode="json", exclude_defaults=True),
+    )
+
+
+def _stage(source: Source, stream: Stream, staging: Path, plan: Plan, outline: Version) -> _StagedSource:
+    def write(only: str | None) -> _StagedSource:
+        with SourceWriter(staging, plan.arrow_schema, only, plan.roles.split) as writer:
+            for table, problems in stream():
+                writer.write(table, problems)
+            return _finish(source, writer, staging, outline)
+
+    try:
+        return write(source.partition)
+    except TooManySplitsError:
+        return write(UNSPLIT)
+
+
+def _finish(source: Source, writer: SourceWriter, staging: Path, outline: Version) -> _StagedSource:
+    writers = writer.partitions()
+    keys = partition_keys(source.schema.declared_partitions or writers)
+    made_from = fingerprint(source, source.tree.stamps)
+    (staging / made_from).write_bytes(encode_inputs(source.tree.stamps))
+    files = {inputs_name(made_from): staging / made_from}
+
+    def stored(file: Path) -> StoredFile:
+        files[name := stored_name(outline.number)] = file
+        return StoredFile(name, file.stat().st_size)
+
+    partitions = []
+    for name, written in writers.items():
+        own = {"partition": name, "partitions": list(keys), "counts": asdict(written.counts), "fingerprint": made_from}
+        table, problems = map(stored, written.finish(_shared_footer(outline) | own))
+        warnings = tuple(dict.fromkeys(source.warnings))
+        partitions.append(Partition(name, keys[name], written.counts, table, problems, made_from, warnings))
+    return _StagedSource(partitions, files)
+
+
+def _shared_footer(version: Version) -> Footer:
+    fields = ["format_version", "dataset_id", "task", "dtypes", "source", "root", "readable"]
+    fields += ["schema_digest", "schema_commit", "published_at"]
+    return {name: getattr(version, name) for name in fields} | {"audio_column": version.roles.audio}

@@ -1,0 +1,78 @@
+"""The last run's failure, kept until a run succeeds so that `status` and `problems` can explain it.
+
+It is `<out>/.work/<id>/failure.parquet`: the problems of the table that was refused, with the error in its footer.
+"""
+
+import json
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.files import replacing
+from pipeline.catalog.reading import problems_of
+from pipeline.ingestion.candidate import Candidate
+from pipeline.support.errors import CatalogError, disk_errors
+from pipeline.support.problems import PROBLEM_SCHEMA, Problem
+
+_KEY = b"dataset_catalog_failure"
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: str
+    failed_at: str
+    root: str | None
+    problems: dict[str, int]
+    """Counts by kind."""
+
+
+@contextmanager
+def remembering_failure(dataset: Dataset, candidate: Candidate | None = None) -> Iterator[None]:
+    try:
+        with disk_errors(dataset.out):
+            yield
+    except CatalogError as error:
+        with suppress(OSError):  # A full disk may be the very cause.
+            _record(dataset, error, candidate)
+        raise
+
+
+def forget_failure(dataset: Dataset) -> None:
+    _path(dataset).unlink(missing_ok=True)
+
+
+def last_failure(dataset: Dataset) -> Failure | None:
+    try:
+        return Failure(**json.loads(pq.read_metadata(_path(dataset)).metadata[_KEY]))
+    except (OSError, pa.ArrowException):
+        return None
+
+
+def failure_problems(dataset: Dataset, kinds: Collection[str]) -> Iterator[Problem]:
+    with suppress(FileNotFoundError), pq.ParquetFile(_path(dataset)) as file:
+        yield from problems_of(file, kinds)
+
+
+def _record(dataset: Dataset, error: CatalogError, candidate: Candidate | None) -> None:
+    failure = Failure(
+        error=str(error),
+        failed_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        root=candidate.version.root if candidate else None,
+        problems=candidate.version.counts.problems if candidate else {},
+    )
+    with replacing(_path(dataset)) as draft, pq.ParquetWriter(draft, PROBLEM_SCHEMA) as writer:
+        writer.add_key_value_metadata({_KEY: json.dumps(asdict(failure))})
+        if candidate:
+            for file in candidate.problem_files(dataset):
+                for batch in file.iter_batches():
+                    writer.write_batch(batch)
+
+
+def _path(dataset: Dataset) -> Path:
+    return dataset.work / "failure.parquet"

@@ -1,0 +1,58 @@
+"""Change detection. A fingerprint covers the schema's meaning, the reader's version and all that a source looked at."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.inputs import latest_fingerprints, read_inputs
+from pipeline.catalog.manifest import Partition, Version
+from pipeline.readers.base import Source
+from pipeline.readers.strategies import find_sources
+from pipeline.schema import Schema
+from pipeline.storage.archives.roots import NotUnpackedError, Roots
+from pipeline.support.errors import CatalogError
+from pipeline.support.stamps import Stamp, digest, digest_stamps
+
+MAPPING_VERSION = 1
+"""Raise it when the same cells come to give another table. Each reader has a `version` of its own."""
+
+
+def fingerprint(source: Source, stamps: Mapping[str, Stamp]) -> str:
+    place = source.tree.prefix, source.origin, source.anchors, source.partition
+    return digest(MAPPING_VERSION, source.version, source.schema.digest, place, digest_stamps(stamps))
+
+
+def partitions_from(source: Source, version: Version | None) -> list[Partition]:
+    if version is None:
+        return []
+    return [partition for partition in version.partitions if source.partition in (None, partition.name)]
+
+
+def up_to_date(sources: Sequence[Source], dataset: Dataset, version: Version | None) -> list[Source]:
+    """The sources whose rows the version holds as they are now. It lists no folder and reads no corpus."""
+    if version is None:
+        return []
+    fingerprints = latest_fingerprints(dataset, version)
+    return [it for it in sources if _is_up_to_date(it, dataset, partitions_from(it, version), fingerprints)]
+
+
+def stale_partitions(schema: Schema, data: Path, dataset: Dataset) -> set[str] | None:
+    """The partitions that an ingest would read again; None for all. It unpacks nothing."""
+    try:
+        roots = Roots(dataset.unpacked, lambda message: None, look_only=True)
+        sources = find_sources(schema, roots.tree(schema, data, dataset.out.resolve()))
+    except (CatalogError, NotUnpackedError):
+        return None
+    newest = dataset.newest()
+    if not (unchanged := up_to_date(sources, dataset, newest)):
+        return None
+    return {it.name for source in sources if source not in unchanged for it in partitions_from(source, newest)}
+
+
+def _is_up_to_date(source: Source, dataset: Dataset, partitions: list[Partition], fingerprints: dict[str, str]) -> bool:
+    recorded = {fingerprints[partition.key] for partition in partitions}
+    if len(recorded) != 1 or not all(map(dataset.holds, partitions)):
+        return False
+    (expected,) = recorded
+    paths = read_inputs(dataset, expected)
+    return paths is not None and expected == fingerprint(source, source.tree.stamps_now(paths))

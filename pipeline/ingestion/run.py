@@ -1,0 +1,68 @@
+"""An ingest as its stages in order: discover, map, check, publish. Dagster's ops call the same four."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pipeline.ingestion.candidate import map_columns
+from pipeline.ingestion.contracts import broken_contract, check_candidate
+from pipeline.ingestion.discovery import Request, check_output_is_apart, discover
+from pipeline.ingestion.failures import forget_failure, remembering_failure
+from pipeline.ingestion.publishing import Publication, publish
+from pipeline.schema import Schema
+from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES
+from pipeline.support.errors import CatalogError, disk_errors
+
+
+@dataclass(frozen=True)
+class Report:
+    dataset_id: str
+    status: Literal["published", "unchanged", "no_data", "failed"]
+    rows: int = 0
+    unresolved_paths: int = 0
+    partitions: dict[str, int] = field(default_factory=dict)
+    """Rows by partition."""
+    problems: dict[str, int] = field(default_factory=dict)
+    """Counts by kind."""
+    warnings: list[str] = field(default_factory=list)
+    error: str | None = None
+    version: int | None = None
+    """The current one."""
+
+
+def ingest(request: Request) -> Report:
+    dataset = request.dataset
+    check_output_is_apart(request)
+    with disk_errors(dataset.out), dataset.writing(request.progress):
+        with remembering_failure(dataset):
+            candidate = map_columns(request, discover(request), dataset.staging)
+        with remembering_failure(dataset, candidate):
+            check_candidate(request, candidate)
+        with remembering_failure(dataset):
+            publication = publish(request, candidate)
+        forget_failure(dataset)
+    return report_of(request.schema, publication)
+
+
+def report_of(schema: Schema, publication: Publication) -> Report:
+    version = publication.version
+    counts = version.counts
+    warnings = [*schema.warnings, *publication.warnings]
+    warnings += dict.fromkeys(warning for partition in version.partitions for warning in partition.warnings)
+    if broken := broken_contract(version.task, version.dtypes):
+        warnings.append(broken)
+    return Report(
+        dataset_id=version.dataset_id,
+        status="published" if publication.is_published else "unchanged",
+        rows=counts.rows,
+        unresolved_paths=counts.unresolved_paths,
+        partitions={partition.name: partition.counts.rows for partition in version.partitions},
+        problems=counts.problems,
+        warnings=warnings,
+        version=version.number,
+    )
+
+
+def no_data(data: Path, dataset_id: str) -> CatalogError:
+    forms = f"the folder {dataset_id}/ or an archive {dataset_id}{', '.join(ARCHIVE_SUFFIXES)}"
+    return CatalogError(data, f"no data: expected {forms}", "Put the data there, or set CATALOG_DATA.")

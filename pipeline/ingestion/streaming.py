@@ -1,0 +1,48 @@
+"""Streams the mapped rows of several sources into a sink. `ingest` and `load` differ only in their sink."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing
+from typing import TypeVar
+
+from pipeline.mapping.mapper import Mapped, map_source
+from pipeline.mapping.plan import Plan
+from pipeline.readers.base import Source
+from pipeline.support.stamps import ABSENT
+from pipeline.support.threads import ahead
+
+Result = TypeVar("Result")
+Stream = Callable[[], Iterator[Mapped]]
+"""Each call reads the source from its start."""
+
+_SOURCES_AT_ONCE = 3
+
+
+def map_into(
+    sink: Callable[[Source, Stream], Result], sources: Sequence[Source], plan: Plan, progress: Callable[[str], None]
+) -> list[Result]:
+    """What the sink made of each source, in their order."""
+    stopping = threading.Event()
+    rows_mapped = 0
+
+    def stream(source: Source) -> Iterator[Mapped]:
+        nonlocal rows_mapped
+        with closing(ahead(map_source(source, plan))) as batches:
+            for mapped in batches:
+                if stopping.is_set():
+                    raise CancelledError
+                yield mapped
+                rows_mapped += len(mapped.table)
+                progress(f"{rows_mapped:,} rows")
+
+    def run(source: Source) -> Result:
+        return sink(source, lambda: stream(source))
+
+    largest_first = sorted(sources, key=lambda source: source.tree.stamps.get(source.origin, ABSENT), reverse=True)
+    with ThreadPoolExecutor(_SOURCES_AT_ONCE) as pool:
+        try:
+            results = dict(zip(largest_first, pool.map(run, largest_first), strict=True))
+        finally:
+            stopping.set()
+    return [results[source] for source in sources]

@@ -1,0 +1,55 @@
+"""Output folders as released code wrote them. Never regenerate one: a new format adds its own."""
+
+import json
+import os
+import shutil
+
+import pandas as pd
+import pytest
+
+import pipeline
+from tests.support import REPO, columns
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*which is gone")
+STORED = ["one", "null", "three"]
+
+
+def transcripts(project, **options):
+    return pipeline.read("stored", project.out, **options)["transcription"].tolist()
+
+
+@pytest.fixture
+def format_1(project):
+    shutil.copytree(REPO / "tests/stored/v1", project.out)
+    return project
+
+
+def test_format_1_opens_as_version_1(format_1):
+    assert transcripts(format_1) == STORED
+    assert [(it["kind"], it["count"]) for it in format_1.json("problems", "stored")] == [("unresolved_path", 1)]
+    assert [line["rows"] for line in format_1.json("status")] == [2, 1]
+    assert [(it["version"], it["rows"]) for it in format_1.json("history", "stored")] == [(1, 3)]
+
+
+def test_format_1_opens_for_someone_who_may_only_read(format_1, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *arguments, **options: False)
+    before = sorted(format_1.out.rglob("*"))
+    assert transcripts(format_1) == STORED
+    assert format_1.json("diff", "stored")["added"] == 3
+    assert sorted(format_1.out.rglob("*")) == before
+
+
+def test_format_1_outlives_the_next_publish(format_1):
+    format_1.add({"m.csv": "transcription\nnew\nrows\nhere\n"}, "stored", columns=columns("transcription"))
+    format_1.run("ingest", "--force")
+    assert transcripts(format_1) == ["new", "rows", "here"]
+    assert transcripts(format_1, version=1) == STORED
+    format_1.run("rollback", "stored", 1)
+    assert sorted(pd.read_parquet(format_1.out / "stored")["transcription"]) == sorted(STORED)
+
+
+def test_a_format_1_publish_that_was_killed_is_finished_first(format_1):
+    (staging := format_1.out / ".work/stored/staging").mkdir(parents=True)
+    (format_1.out / "stored/train.parquet").rename(staging / "1.tmp")
+    (staging / "journal").write_text(json.dumps({"moves": {"1.tmp": "train.parquet"}, "removals": []}))
+    assert transcripts(format_1) == STORED

@@ -72,7 +72,11 @@ def _through_libsndfile(file: BinaryIO) -> Generator[Block, None, None]:
     try:
         with _ForwardOnly(file, "r") as sound:
             encoding = _ENCODING_OF_SUBTYPE.get(sound.subtype, "PCM_16")
-            while len(samples := sound.read(_BLOCK_SAMPLES, _DTYPES[encoding], always_2d=True)):
+            for start in range(0, sound.frames, _BLOCK_SAMPLES):
+                # Never past the stated end, where a FLAC decoder would trip over a tag.
+                samples = sound.read(min(_BLOCK_SAMPLES, sound.frames - start), _DTYPES[encoding], always_2d=True)
+                if not len(samples):
+                    return
                 yield Block(samples, sound.samplerate, encoding)
     except soundfile.LibsndfileError as error:
         raise BadAudio(f"not readable as audio: {error.error_string}") from error

@@ -77,9 +77,24 @@ def _ends_with_flac_frame(tail: bytes, number: int) -> bool:
     coded = chr(number).encode("utf-8", "surrogatepass")
     at = len(tail)
     while (at := tail.rfind(b"\xff\xf8", 0, at)) >= 0:
-        if tail.startswith(coded, at + 4):
+        if tail.startswith(coded, at + 4) and _has_right_checksum(tail[at:]):
             return True
     return False
+
+
+def _has_right_checksum(frame: bytes) -> bool:
+    """A whole FLAC frame ends in its CRC-16, so as a polynomial of bits it is a multiple of x^15 + x + 1.
+
+    A loop over the bytes would take a hundred times as long as the rest of the measuring. Instead, as x^15 leaves the
+    remainder x + 1, x^30 leaves x^2 + 1, and so on for each power of two, the upper bits are folded onto the lower.
+    """
+    bits = int.from_bytes(frame, "big")
+    while bits.bit_length() > 15:
+        power = 1 << (((bits.bit_length() - 1) // 15).bit_length() - 1)
+        upper = bits >> (15 * power)
+        lower = bits ^ (upper << (15 * power))
+        bits = lower ^ upper ^ (upper << power)
+    return bits == 0
 
 
 def measure_ogg(file: BinaryIO, size: int) -> Sound | None:

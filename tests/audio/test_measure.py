@@ -68,10 +68,21 @@ def test_files_joined_end_to_end_count_whole(kind):
     assert sound.samples / sound.sample_rate == pytest.approx(5, abs=0.3)
 
 
-@pytest.mark.parametrize("kind", ["mp3", "bare.mp3"])
-def test_a_closing_tag_changes_nothing(kind):
+@pytest.mark.parametrize("kind", ["mp3", "bare.mp3", "flac", "wav"])
+@pytest.mark.parametrize("decode", [False, True])
+def test_a_closing_tag_changes_nothing(kind, decode):
     content = encode(kind, sweep(1))
-    assert measured(content + b"TAG" + bytes(125)) == measured(content)
+    assert measured(content + b"TAG" + bytes(125), decode) == measured(content, decode)
+
+
+def test_a_flac_that_lacks_its_last_bytes_is_not_plain():
+    assert not measured(encode("flac", sweep(1))[:-20]).is_plain
+
+
+@pytest.mark.parametrize("kind", ["wav", "24.wav", "flac", "24.flac", "mp3", "bare.mp3", "vbr.mp3", "ogg"])
+def test_an_exact_header_spares_the_decoding(kind, monkeypatch):
+    monkeypatch.setattr("pipeline.audio.listening.decode", None)
+    assert measured(encode(kind, sweep(1.1))).samples
 
 
 def test_a_video_is_measured_by_its_sound():

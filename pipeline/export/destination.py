@@ -15,9 +15,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pipeline.catalog.files import sync
 from pipeline.export.cuts import FILE_PATTERN
 from pipeline.export.record import Record, read_listing, read_record
+from pipeline.storage.directory import sync
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import quoted
 

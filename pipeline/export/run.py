@@ -151,4 +151,4 @@ def _version_warnings(others: list[Split], version: Version) -> list[str]:
     files = [split.files[0] for split in others if split.version != version.number]
     if not files:
         return []
-    return [f"the folder also holds {listed(files)}, not from version {version.number}, which may share rows with it"]
+    return [f"the folder also holds {listed(files)}, not known to be of version {version.number}; rows may repeat"]

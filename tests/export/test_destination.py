@@ -63,7 +63,7 @@ def test_other_partitions_keep_their_files_and_audio(project, export, to, form):
     result = export("--partition", "train", form=form)
     assert pitch(*heard(to, form, "train")["uno"]) == pytest.approx(725, abs=3)
     assert pitch(*heard(to, form, "test")["two"]) == pytest.approx(525, abs=3)
-    assert "not from version 2" in result.stderr
+    assert "not known to be of version 2" in result.stderr
     assert {split["name"]: split["version"] for split in record(to)["splits"]} == {"train": 2, "test": 1, "dev": 1}
 
 

@@ -69,9 +69,15 @@ class Measurements:
         with replacing(clips_path(self._dataset)) as draft:
             with pq.ParquetWriter(draft, CLIP_SCHEMA, use_dictionary=["sample_rate", "channels", "error"]) as writer:
                 yield writer
-            is_kept = pc.and_not(self._stored["digest"].is_valid(), pa.array(self._is_superseded))
-            with replacing(earlier_clips_path(self._dataset)) as earlier:
-                pq.write_table(self._stored.filter(is_kept).replace_schema_metadata(_METHOD), earlier, _BATCH_CLIPS)
+            self._store_earlier_clips()
+
+    def _store_earlier_clips(self) -> None:
+        schema = _REMEMBERED.with_metadata(_METHOD)
+        with replacing(earlier_clips_path(self._dataset)) as draft, pq.ParquetWriter(draft, schema) as writer:
+            for start in range(0, len(self._stored), _BATCH_CLIPS):
+                clips = self._stored.slice(start, _BATCH_CLIPS)
+                clips = clips.filter(~self._is_superseded[start : start + _BATCH_CLIPS])
+                writer.write_table(clips.filter(clips["digest"].is_valid()))
 
     def _of_distinct(self, paths: pa.Array) -> pa.Table:
         addresses: list[str] = paths.to_pylist()
@@ -128,9 +134,12 @@ class Measurements:
     @cached_property
     def _digested_sizes(self) -> set[int]:
         """Only a file of one of these sizes can be a stored clip under a new path or time."""
-        was_read_whole = (pc.field("bytes") <= SMALL_FILE_BYTES) | pc.field("decoded") | ~pc.field("is_plain")
-        clips = self._stored.select(["bytes", "decoded", "is_plain"]).filter(was_read_whole)
-        return set(pc.unique(clips["bytes"]).drop_null().to_pylist())
+        sizes: set[int] = set()
+        for clips in self._stored.select(["bytes", "decoded", "is_plain"]).to_batches():
+            is_small = pc.less_equal(clips["bytes"], SMALL_FILE_BYTES)
+            was_read_whole = pc.or_(pc.or_(is_small, clips["decoded"]), pc.invert(clips["is_plain"]))
+            sizes.update(pc.unique(clips["bytes"].filter(was_read_whole)).to_pylist())
+        return sizes
 
     def _examine(self, paths: list[str]) -> pa.Table:
         if not paths:
@@ -145,15 +154,15 @@ def _read(path: Path) -> pa.Table:
     try:
         with pq.ParquetFile(path, pre_buffer=False) as file:
             if file.schema_arrow.metadata == _METHOD:
-                return pa.Table.from_batches(file.iter_batches(_BATCH_CLIPS, columns=_REMEMBERED.names), _REMEMBERED)
+                batches = file.iter_batches(_BATCH_CLIPS, columns=_REMEMBERED.names, use_threads=False)
+                return pa.Table.from_batches(batches, _REMEMBERED)
     except (OSError, pa.ArrowException):
         pass
     return _REMEMBERED.empty_table()
 
 
 def _hashes(column: pa.ChunkedArray) -> Hashes:
-    hashes: Hashes = column.fill_null(NO_VALUE).to_numpy()
-    return hashes
+    return np.concatenate([np.empty(0, np.uint64), *(part.fill_null(NO_VALUE).to_numpy() for part in column.chunks)])
 
 
 def _take(table: pa.Table, rows: Positions) -> pa.Table:

@@ -14,6 +14,7 @@ from pipeline.ingestion.contracts import broken_contract
 from pipeline.ingestion.discovery import Request
 from pipeline.ingestion.loading import load_table
 from pipeline.schema import Schema, load_schema
+from pipeline.storage.tree import is_gone
 from pipeline.support.errors import DataLoadWarning, SchemaValidationWarning, TaskValidationWarning, disk_errors
 from pipeline.support.settings import Settings
 from pipeline.support.text import listed, visible
@@ -67,7 +68,7 @@ def read(
         published = opened.version
         if published.unpublished and partition is None:
             _warn(dataset_id, f"partition {listed(published.unpublished)} is not published")
-        if root is None and published.path_columns and not os.path.isdir(published.root):
+        if root is None and published.path_columns and is_gone(published.root):
             _warn(dataset_id, f"its paths start with {published.root}, which is gone. Give its new place as root=")
         return as_frame(read_table(dataset, opened, None if root is None else _path(root)))
 

@@ -1,17 +1,16 @@
 """A version as one table in memory."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenVersion
 from pipeline.schema import Schema
 from pipeline.storage.archives.roots import Roots
+from pipeline.storage.root import Root
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,12 +21,9 @@ def read_table(dataset: Dataset, opened: OpenVersion, moved_to: Path | None = No
     table = pa.concat_tables([partition.read() for partition in opened.partitions])
     if moved_to is None:
         return table
-    old_prefix = os.path.join(opened.version.root, "")
-    new_prefix = os.path.join(_root_at(dataset, opened.version, moved_to), "")
+    old_root, new_root = Root(opened.version.root), _root_at(dataset, opened.version, moved_to)
     for name in opened.version.path_columns:
-        paths = table[name].cast(pa.string())
-        moved = pc.binary_join_element_wise(new_prefix, pc.utf8_slice_codeunits(paths, len(old_prefix)), "")
-        paths = pc.if_else(pc.starts_with(paths, old_prefix), moved, paths).cast(table[name].type)
+        paths = new_root.addresses_of(old_root.paths_of(table[name])).cast(table[name].type)
         table = table.set_column(table.schema.get_field_index(name), table.schema.field(name), paths)
     return table
 
@@ -39,8 +35,8 @@ def as_frame(table: pa.Table) -> "pd.DataFrame":
     return frame
 
 
-def _root_at(dataset: Dataset, version: Version, place: Path) -> Path:
+def _root_at(dataset: Dataset, version: Version, place: Path) -> Root:
     roots = Roots(dataset.unpacked, lambda message: None)
     if version.schema_keys is None:
-        return roots.folder(place)
+        return roots.plain_tree(place).root
     return roots.tree(Schema.model_validate(version.schema_keys), place).root

@@ -14,6 +14,7 @@ import xxhash
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenPartition, Rows
 from pipeline.readers.base import Ints
+from pipeline.storage.root import Root, without_prefix
 
 Hashes = npt.NDArray[np.uint64]
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -25,7 +26,7 @@ class Comparison:
     """How the rows of one version are made comparable to those of the other."""
 
     prefix: str
-    """What is cut from its paths: the root, and any folders that only wrap this release."""
+    """The folders that only wrap this release, and are cut from its paths."""
     columns: list[str]
     """Those that both versions have, less the ones that name the partition."""
     as_text: list[str]
@@ -50,8 +51,8 @@ def comparisons(old: Sequence[OpenPartition], new: Sequence[OpenPartition]) -> t
     as_text = [name for name in columns if before.dtypes[name] != after.dtypes[name]]
     old_prefix, new_prefix = _prefixes(_folders(old), _folders(new))
     return (
-        Comparison(f"{before.root}/{old_prefix}", columns, as_text, by_clip),
-        Comparison(f"{after.root}/{new_prefix}", columns, as_text, by_clip),
+        Comparison(old_prefix, columns, as_text, by_clip),
+        Comparison(new_prefix, columns, as_text, by_clip),
     )
 
 
@@ -70,7 +71,7 @@ def _folders(partitions: Sequence[OpenPartition]) -> Counter[str]:
     folders: Counter[str] = Counter()
     for partition, column in product(partitions, version.path_columns):
         if first := next(partition.tables(_SAMPLE_PATHS, [column]), None):
-            paths = [path.removeprefix(f"{version.root}/") for path in first[column].drop_null().to_pylist()]
+            paths = Root(version.root).paths_of(first[column]).drop_null().to_pylist()
             folders.update(path[: path.rfind("/") + 1] for path in paths)
     return folders
 
@@ -96,17 +97,13 @@ def comparable(rows: Rows, version: Version, comparison: Comparison) -> pa.Table
     for name in comparison.columns:
         values = rows.table[name]
         if name in version.path_columns:
-            values = clip_names(values.cast(pa.string()), version, comparison)
+            values = clip_names(values, version, comparison)
         columns[name] = values.cast(pa.string()) if name in comparison.as_text else values
     return pa.table(columns)
 
 
 def clip_names(paths: pa.ChunkedArray, version: Version, comparison: Comparison) -> pa.ChunkedArray:
-    for prefix in (comparison.prefix, f"{version.root}/"):
-        has_prefix = pc.starts_with(paths, prefix)
-        cut = pc.binary_slice(paths.cast(pa.binary()), len(prefix.encode()), 2**31 - 1)
-        paths = pc.if_else(has_prefix, cut, paths.cast(pa.binary())).cast(pa.string())
-    return paths
+    return without_prefix(Root(version.root).paths_of(paths), comparison.prefix)
 
 
 def hash_rows(partitions: Sequence[OpenPartition], comparison: Comparison) -> HashedRows:

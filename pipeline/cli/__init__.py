@@ -48,6 +48,5 @@ class _NoPandas:
 
 
 def main() -> None:
-    if sys.argv[1:2] != ["fetch"]:  # The download package needs it.
-        sys.meta_path.insert(0, _NoPandas)
+    sys.meta_path.insert(0, _NoPandas)
     catalog(prog_name="catalog")

@@ -70,7 +70,7 @@ class AudioFinder:
         table, problems = next(map_source(sample, plan_columns(schema, [sample])))
         faulty = set(problems["row"].to_pylist())
         naming.clips = [
-            path.removeprefix(self.survey.tree.prefix) if path and row not in faulty else None
+            self.survey.tree.root.path_of(path) if path and row not in faulty else None
             for row, path in enumerate(table["file"].to_pylist())
         ]
         naming.share = sum(map(bool, naming.clips)) / self.rows
@@ -109,7 +109,7 @@ class AudioFinder:
         search = Search(tree, [self.anchor], self.survey.audio_suffixes.most_common(1)[0][0], strict=False)
         found = search.contains([value for name in keys for value in self.values[name]]).files.reshape(len(keys), -1)
         hits = {
-            name: {row: [search.paths[at].as_py().removeprefix(tree.prefix)] for row, at in enumerate(files) if at >= 0}
+            name: {row: [search.paths[at].as_py()] for row, at in enumerate(files) if at >= 0}
             for name, files in zip(keys, found.tolist(), strict=True)
         }
         return {name: rows for name, rows in hits.items() if rows}

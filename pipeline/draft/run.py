@@ -45,7 +45,7 @@ def draft(source: Path, out: Path, progress: Callable[[str], None]) -> Result:
     name = source.resolve().name if source.name == ".." else source.name
     name = next((name[: -len(suffix)] for suffix in ARCHIVE_SUFFIXES if name.lower().endswith(suffix)), name)
     dataset_id = id_from_name(name) or "dataset"
-    tree = Tree(Roots(Dataset(out, dataset_id).unpacked, progress).folder(source), skip=out.resolve())
+    tree = Roots(Dataset(out, dataset_id).unpacked, progress).plain_tree(source, skip=out.resolve())
     progress("looking at the files")
     chosen = _choose(Survey(tree), source)
     keys = {"dataset_id": dataset_id} | chosen.keys
@@ -94,7 +94,7 @@ def _try(schema: Schema, tree: Tree) -> str:
         fault = (
             f"cannot explain this data: the best draft reads {read:,} rows, and {counts.unresolved_paths:,} paths fail"
         )
-        raise CatalogError(tree.root, fault, "Write the schema by hand: see docs/schema.md.")
+        raise CatalogError(tree.root.address, fault, "Write the schema by hand: see docs/schema.md.")
     said = f"{counted(read, 'row')} read, {left_out:,} left out"
     if not schema.audio_column:
         return said

@@ -11,7 +11,6 @@ from typing import Any, BinaryIO, TypeVar
 from pipeline.readers.base import Batch, Batches, Source, text_array
 from pipeline.schema import FieldName, Schema
 from pipeline.storage.tree import Tree
-from pipeline.support.errors import disk_errors
 from pipeline.support.filenames import AUDIO_SUFFIXES, is_text, suffix_of
 
 SAMPLE_ROWS = 400
@@ -70,7 +69,7 @@ class Survey:
         if not self.tree.may_read(path):
             yield io.BytesIO()
             return
-        with disk_errors(self.tree.prefix + path), open(self.tree.prefix + path, "rb") as file:
+        with self.tree.open(path) as file:
             yield file
 
 

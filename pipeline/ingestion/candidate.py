@@ -73,7 +73,7 @@ def map_columns(request: Request, discovery: Discovery, staging: Path) -> Candid
 
 
 def describe_origin(sources: tuple[Source, ...]) -> str:
-    return sources[0].tree.prefix + (sources[0].origin if len(sources) == 1 else "")
+    return sources[0].where if len(sources) == 1 else sources[0].tree.root.address
 
 
 def _outline(request: Request, discovery: Discovery, plan: Plan) -> Version:
@@ -89,8 +89,8 @@ def _outline(request: Request, discovery: Discovery, plan: Plan) -> Version:
         partitions=(),
         unpublished=(),
         source=str(request.source),
-        root=str(tree.root),
-        readable=tuple(tree.readable),
+        root=tree.root.address,
+        readable=tree.volume.readable,
         schema_digest=request.schema.digest,
         schema_commit=request.schema_commit,
         schema_keys=request.schema.model_dump(mode="json", exclude_defaults=True),

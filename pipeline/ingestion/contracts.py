@@ -1,7 +1,6 @@
 """The third stage: the checks between mapping and publishing. One that raises leaves what was published as it is."""
 
 from collections.abc import Callable, Collection, Iterable
-from pathlib import Path
 
 from pipeline.catalog.footer import is_foreign
 from pipeline.catalog.manifest import Counts, Version
@@ -11,7 +10,7 @@ from pipeline.ingestion.discovery import Request
 from pipeline.schema import Schema
 from pipeline.schema.model import TASK_CONTRACTS
 from pipeline.storage.namesakes import describe_namesakes
-from pipeline.storage.tree import Tree
+from pipeline.storage.tree import Tree, tree_at
 from pipeline.support.errors import CatalogError
 from pipeline.support.problems import PATH_KINDS, REMEDIES, Kind, Problem, place
 from pipeline.support.settings import DEFAULT_MAX_UNRESOLVED
@@ -44,7 +43,7 @@ def check_candidate(request: Request, candidate: Candidate) -> None:
     if candidate.staged and (counts.rows or counts.left_out or not version.unpublished):
         check_rows(candidate.origin, counts, problems)
     if candidate.staged or request.max_unresolved is not None:
-        tree = Tree(Path(version.root), skip=dataset.out.resolve())
+        tree = tree_at(version.root, dataset.out)
         check_paths(request.schema, tree, counts, problems, request.max_unresolved)
     if candidate.staged and not request.force:
         if current := dataset.current():

@@ -79,7 +79,7 @@ def _chosen(request: Request, sources: list[Source], newest: Version | None) -> 
 def _fits_beside(version: Version, schema: Schema, plan: Plan) -> bool:
     """Whether new partitions may stand beside the version's. All of one version have one schema and one root."""
     same_columns = list(version.dtypes.items()) == list(plan.dtypes.items())
-    return same_columns and version.schema_digest == schema.digest and version.root == str(plan.sources[0].tree.root)
+    return same_columns and version.schema_digest == schema.digest and version.root == plan.sources[0].tree.root.address
 
 
 def check_output_is_apart(request: Request) -> None:

@@ -18,7 +18,7 @@ MAPPING_VERSION = 1
 
 
 def fingerprint(source: Source, stamps: Mapping[str, Stamp]) -> str:
-    place = source.tree.prefix, source.origin, source.anchors, source.partition
+    place = source.tree.root.address, source.origin, source.anchors, source.partition
     return digest(MAPPING_VERSION, source.version, source.schema.digest, place, digest_stamps(stamps))
 
 

@@ -45,7 +45,8 @@ class _Mapper:
         arrays, unread = [], {}
         for name, column in self.plan.columns.items():
             if name in files:
-                array, shown, faults = files[name].paths, files[name].values, files[name].faults
+                array = self.source.tree.root.addresses_of(files[name].paths)
+                shown, faults = files[name].values, files[name].faults
             else:
                 shown = texts[name]
                 array, faults = self._convert(name, column, shown)
@@ -81,10 +82,10 @@ class _Mapper:
             )
             start += len(held)
 
-    def _texts(self, paths: list[str | None]) -> Iterator[Content]:
+    def _texts(self, addresses: list[str | None]) -> Iterator[Content]:
         tree = self.source.tree
-        texts = tree.read_texts([path[len(tree.prefix) :] for path in paths if path], self.schema.encoding, tidy=True)
-        return texts if all(paths) else (next(texts) if path else None for path in paths)
+        texts = tree.read_texts([tree.root.path_of(it) for it in addresses if it], self.schema.encoding, tidy=True)
+        return texts if all(addresses) else (next(texts) if address else None for address in addresses)
 
     def _convert(self, name: str, column: Column, text: pa.Array) -> tuple[pa.Array, dict[int, Fault]]:
         """The column, and its faults by row."""

@@ -33,9 +33,8 @@ def ambiguity(paths: Sequence[str]) -> Fault:
 class Matches:
     """Collects each row's best file while the look-ups and searches run."""
 
-    def __init__(self, prefix: str, written: pa.Array) -> None:
-        """`prefix` is the root's."""
-        self.prefix, self.written = prefix, written
+    def __init__(self, written: pa.Array) -> None:
+        self.written = written
         self.values = values = slashed(written.fill_null(""))
         self.heads, self.names = split_paths(values)
         self.faults: dict[int, Fault] = {}
@@ -60,7 +59,7 @@ class Matches:
 
     def place(self, rows: Ints, folder: str, suffix: str) -> None:
         """For files that have the name that was written."""
-        surrounding = self.prefix + folder, suffix
+        surrounding = folder, suffix
         self._surrounding_of[rows] = self._surroundings.setdefault(surrounding, len(self._surroundings))
 
     @cached_property
@@ -69,7 +68,7 @@ class Matches:
         return np.full(len(self.values), None, object)
 
     def offer(self, rows: Ints, paths: list[str], ranks: int | npt.NDArray[np.int16]) -> Mask:
-        """Gives rows these absolute paths where they rank above what they have. Returns which were taken."""
+        """Gives rows these paths where they rank above what they have. Returns which were taken."""
         offered, held = np.array(paths, object), self.claims["rank"][rows]
         for at in np.flatnonzero((held == ranks) & (self._offered[rows] != offered)).tolist():
             self.offer_several(int(rows[at]), [paths[at]], int(held[at]))
@@ -91,7 +90,7 @@ class Matches:
         if rank == held:
             paths = [*self._choices.get(row, [self._offered[row]]), *paths]
         self._choices[row] = list(dict.fromkeys(paths))
-        self.faults[row] = ambiguity([path.removeprefix(self.prefix) for path in self._choices[row]])
+        self.faults[row] = ambiguity(self._choices[row])
         self._offered[row], self._surrounding_of[row], self.claims["rank"][row] = None, -1, rank
 
     def finish(self) -> "Files":
@@ -103,14 +102,13 @@ class Matches:
             paths = pc.coalesce(text_array(self._offered.tolist()), paths)
         is_loose = self.claims["rank"] != _NO_CLAIM
         is_loose[list(self._choices)] = False
-        return Files(self.prefix, self.written, paths, self.faults, np.flatnonzero(is_loose), self.claims[is_loose])
+        return Files(self.written, paths, self.faults, np.flatnonzero(is_loose), self.claims[is_loose])
 
 
 @dataclass
 class Files:
-    """A column's absolute paths and its faults by row. The loose rows keep their paths only if their claims stand."""
+    """A column's paths below the root, and its faults by row. The loose rows keep their paths only if their claims stand."""
 
-    prefix: str
     values: pa.Array
     paths: pa.Array
     faults: dict[int, Fault]
@@ -122,9 +120,9 @@ class Files:
         paths = self.paths.take(self.loose_rows)
         texts = paths.to_pylist()
         if isinstance(homes, str):
-            is_near = pc.starts_with(paths, self.prefix + homes).to_numpy(zero_copy_only=False)
+            is_near = pc.starts_with(paths, homes).to_numpy(zero_copy_only=False)
         else:
-            own_homes = pc.binary_join_element_wise(self.prefix, homes.take(self.loose_rows), "").to_pylist()
+            own_homes = homes.take(self.loose_rows).to_pylist()
             is_near = np.fromiter(map(str.startswith, texts, own_homes), bool)
         self.loose["file"] = hashes_of(texts)
         self.loose["flaws"][~is_near] |= _FAR_FROM_SOURCE
@@ -142,7 +140,6 @@ class Files:
             rows = self.loose_rows[is_lost]
             is_refused[rows] = True
             for row, path in zip(rows.tolist(), self.paths.take(rows).to_pylist(), strict=True):
-                nearest = quoted(path.removeprefix(self.prefix))
-                self.faults[row] = Fault(kind, f"found only {nearest}, which another value names {how}")
+                self.faults[row] = Fault(kind, f"found only {quoted(path)}, which another value names {how}")
         if is_refused.any():
             self.paths = pc.if_else(is_refused, None, self.paths)

@@ -48,7 +48,7 @@ class Resolver:
 
     def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array]) -> Files:
         """Each base is one folder, or one for each row."""
-        matches = Matches(self.tree.prefix, values)
+        matches = Matches(values)
         is_filled = pc.binary_length(matches.values).to_numpy() > 0
         if not self.column.optional:
             matches.fail(np.flatnonzero(~is_filled), _EMPTY)
@@ -139,7 +139,7 @@ class Resolver:
                         spellings[at] += [folder + file for file in files]
                 unique = [at for at, paths in spellings.items() if len(paths) == 1]
                 taken = rows[unique]
-                matches.offer(taken, [self.tree.prefix + spellings[at][0] for at in unique], rank)
+                matches.offer(taken, [spellings[at][0] for at in unique], rank)
                 matches.claims["value"][taken] = hashes_of([place + names[at] for at in unique])
                 matches.claims["flaws"][taken] = has_passed_a_folder
                 for at, paths in spellings.items():

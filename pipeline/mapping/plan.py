@@ -15,8 +15,6 @@ from pipeline.mapping.paths import Searches
 from pipeline.mapping.roles import Roles, settle_roles
 from pipeline.readers.base import Source
 from pipeline.readers.delimited import UNNAMED
-from pipeline.readers.globbed import Globbed
-from pipeline.readers.sidecars import TextSidecars
 from pipeline.schema import Column, FieldName, Schema
 from pipeline.support.errors import CatalogError
 from pipeline.support.stamps import Stamp
@@ -53,15 +51,16 @@ class Plan:
     @cached_property
     def arrow_schema(self) -> pa.Schema:
         # Without pandas' own metadata, it reads whole numbers with gaps as floats.
-        described = [
-            dict(name=name, field_name=name, pandas_type=kind, numpy_type=numpy_type, metadata=None)  # noqa: C408
-            for name, dtype in self.dtypes.items()
-            for kind, numpy_type in [_PANDAS_TYPES.get(dtype, ("object", "str"))]
-        ]
+        described = [_pandas_column(name, dtype) for name, dtype in self.dtypes.items()]
         metadata = {"pandas": json.dumps({"index_columns": [], "column_indexes": [], "columns": described})}
         return pa.schema(
             [(name, _ARROW_TYPES.get(dtype, pa.string())) for name, dtype in self.dtypes.items()], metadata
         )
+
+
+def _pandas_column(name: str, dtype: str) -> dict[str, str | None]:
+    pandas_type, numpy_type = _PANDAS_TYPES.get(dtype, ("object", "str"))
+    return {"name": name, "field_name": name, "pandas_type": pandas_type, "numpy_type": numpy_type, "metadata": None}
 
 
 def plan_columns(schema: Schema, sources: Sequence[Source]) -> Plan:
@@ -71,12 +70,12 @@ def plan_columns(schema: Schema, sources: Sequence[Source]) -> Plan:
     for source in sources:
         if not (fields := source.fields()):
             continue
-        supplied = [*fields, *[label] * bool(source.partition)]
+        supplied = [*fields, label] if source.partition else fields
         for name, column in declared.items():
             if column.source_column in fields or (schema.columns and column.source_column in supplied):
                 _check_placeholders(schema, source, column, supplied)
                 columns.setdefault(name, column)
-        if source.partition or isinstance(source, TextSidecars):
+        if source.partition or schema.strategy.supplies_split:
             is_category = label in declared and declared[label].dtype == "category"
             columns[label] = Column(source_column=label, dtype="category" if is_category else "string")
     if schema.columns and not columns and any(source.fields() for source in sources):
@@ -87,7 +86,7 @@ def plan_columns(schema: Schema, sources: Sequence[Source]) -> Plan:
 def _check_placeholders(schema: Schema, source: Source, column: Column, supplied: list[FieldName]) -> None:
     if missing := [name for name in schema.placeholders(column) if name not in supplied]:
         fault = f"a template names the column {listed(missing)}, which this file lacks"
-        raise CatalogError(source.tree.prefix + source.origin, fault, "Mend path_template or base_audio_path.")
+        raise CatalogError(source.where, fault, "Mend path_template or base_audio_path.")
 
 
 def _undeclared(schema: Schema, sources: Sequence[Source]) -> dict[str, Column]:
@@ -96,7 +95,9 @@ def _undeclared(schema: Schema, sources: Sequence[Source]) -> dict[str, Column]:
     guesses = {str(name): TypeGuess(source.decimal) for source in sources for name in source.fields()}
     own_labels = False
     for source in sources:
-        for batch in () if isinstance(source, Globbed) else source.batches():
+        if source.is_all_text:
+            continue
+        for batch in source.batches():
             for name, cells in batch.cells.items():
                 guesses[str(name)].see(cells)
             if source.partition and label in batch.cells:
@@ -114,4 +115,6 @@ def _undeclared(schema: Schema, sources: Sequence[Source]) -> dict[str, Column]:
     aside = f"source_{label}"
     while aside in columns:
         aside += "_"
-    return columns | ({aside: columns[label]} if own_labels else {})
+    if own_labels:
+        columns[aside] = columns[label]
+    return columns

@@ -77,8 +77,7 @@ class Search:
 
     @cached_property
     def paths(self) -> pa.Array:
-        """Absolute."""
-        folders = pa.array([self._tree.prefix + path for path in self._folders], pa.large_string()).take(self._owners)
+        folders = pa.array(self._folders, pa.large_string()).take(self._owners)
         names = pa.array(self._names(), pa.large_string(), size=len(self._owners))
         return pc.binary_join_element_wise(folders, names, pa.scalar("", pa.large_string()))
 

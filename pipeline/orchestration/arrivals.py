@@ -11,7 +11,7 @@ from pipeline.orchestration.keys import dataset_key
 from pipeline.orchestration.launching import DATASET_TAG, Loaded, sensor
 from pipeline.schema.registry import Entry
 from pipeline.storage.archives.roots import find_data
-from pipeline.storage.tree import Tree
+from pipeline.storage.tree import tree_at
 from pipeline.support.stamps import digest, stamp
 
 QUIET_SECONDS = 8
@@ -70,11 +70,11 @@ def _never_ingested(instance: dg.DagsterInstance, loaded: Loaded) -> list[tuple[
 
 
 def _last_change(source: Path, out: Path) -> float:
-    tree = Tree(source.resolve(), skip=out.resolve())
+    tree = tree_at(str(source.resolve()), out)
     latest = stamp(source)[2]
     for path, folder in tree.walk() if source.is_dir() else ():
         files = folder.files if len(folder.files) <= _MAX_FILES_TO_STAT else ()
-        latest = max(latest, folder.stamps[path][2], *(stamp(tree.prefix + path + name)[2] for name in files))
+        latest = max(latest, folder.stamps[path][2], *(tree.volume.stamp(path + name)[2] for name in files))
     return latest / 1e9
 
 

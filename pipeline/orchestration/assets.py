@@ -41,7 +41,7 @@ def dataset_asset(entry: Entry, resources: Mapping[str, dg.ResourceDefinition]) 
 
 
 def _partitions(schema: Schema) -> dg.PartitionsDefinition:
-    if keys.has_dynamic_partitions(schema):
+    if schema.partitions_come_from_data:
         return dg.DynamicPartitionsDefinition(name=keys.dynamic_partitions_name(schema.dataset_id))
     return dg.StaticPartitionsDefinition(keys.static_partitions(schema))
 
@@ -50,10 +50,5 @@ def describe(entry: Entry) -> str:
     if entry.error:
         return f"This schema is invalid: {code(entry.error, 2000)}"
     schema = entry.schema
-    if schema.root_strategy == "multi_split":
-        row = "a line of a split's file"
-    elif schema.root_strategy in ("index", "multi_sections"):
-        row = f"a record of {code(schema.index_file)}"
-    else:
-        row = f"{'a record in ' * bool(schema.record_path)}a file that matches {code(schema.file_pattern)}"
+    row = schema.strategy.row.format(code(getattr(schema, schema.strategy.needs[0])))
     return f"One row is {row}. The data is the folder or archive {code(entry.id)} in the data folder."

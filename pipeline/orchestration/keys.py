@@ -31,18 +31,6 @@ class CheckSpec(dg.AssetCheckSpec):
         return f"check_{self.name}"
 
 
-def has_dynamic_partitions(schema: Schema) -> bool:
-    """Whether only the data can tell: the table may have a `split` column, and no splits are declared."""
-    if schema.declared_partitions or not schema.split_column:
-        return False
-    is_text_sidecars = schema.root_strategy == "paired_glob" and schema.format != "json"
-    return (
-        is_text_sidecars
-        or schema.split_column in schema.columns
-        or (schema.root_strategy == "index" and not schema.columns)
-    )
-
-
 def dynamic_partitions_name(dataset_id: str) -> str:
     return f"splits_{identifier(dataset_id)}"
 

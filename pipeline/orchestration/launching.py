@@ -47,7 +47,7 @@ class Loaded:
             tags = {DATASET_TAG: entry.id}
             if known := commit or commits.get(entry.file):
                 tags[COMMIT_TAG] = known
-            if not entry.error and not keys.has_dynamic_partitions(entry.schema):
+            if not entry.error and not entry.schema.partitions_come_from_data:
                 stems = keys.static_partitions(entry.schema)
                 tags |= {
                     "dagster/asset_partition_range_start": stems[0],
@@ -61,7 +61,7 @@ def _shape(entry: Entry) -> object:
     if entry.error:
         return entry.error
     schema = entry.schema
-    partitions = keys.has_dynamic_partitions(schema) or keys.static_partitions(schema)
+    partitions = schema.partitions_come_from_data or keys.static_partitions(schema)
     return partitions, schema.task, bool(schema.audio_column), describe(entry)
 
 

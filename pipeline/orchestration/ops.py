@@ -12,7 +12,7 @@ from pipeline.ingestion.contracts import BreachError, check_candidate
 from pipeline.ingestion.failures import forget_failure, remembering_failure
 from pipeline.ingestion.run import report_of
 from pipeline.orchestration import metadata
-from pipeline.orchestration.keys import dataset_key, dynamic_partitions_name, has_dynamic_partitions
+from pipeline.orchestration.keys import dataset_key, dynamic_partitions_name
 from pipeline.orchestration.runs import Runs
 from pipeline.support.text import counted, listed
 
@@ -93,7 +93,7 @@ def publish(context: dg.OpExecutionContext) -> Iterator[Any]:
             publication = publishing.publish(request, candidate)
         forget_failure(request.dataset)
         report = report_of(request.schema, publication)
-        if has_dynamic_partitions(request.schema):
+        if request.schema.partitions_come_from_data:
             _mirror_partitions(context.instance, publication.version)
         read = {it.key for it in candidate.version.partitions if it.table.name in candidate.staged}
         with open_version(request.dataset) as opened:

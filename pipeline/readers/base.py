@@ -69,7 +69,9 @@ class Source(ABC):
     version = 1
     """Raise it when the same files come to give other rows. That makes what this reader published stale."""
     own_paths: tuple[str, ...] = ()
-    """Fields that hold the absolute path of a file that was found."""
+    """Fields that hold the address of a file that was found."""
+    is_all_text = False
+    """True if no undeclared column may be taken for numbers, as a folder named 2019 is no number."""
 
     def __init__(
         self, schema: Schema, tree: Tree, origin: str, partition: str | None = None, anchors: Sequence[str] = ("",)
@@ -89,6 +91,11 @@ class Source(ABC):
         """Every row, with a cell for each of `fields()`."""
 
     @property
+    def where(self) -> str:
+        """For messages."""
+        return self.tree.root.address_of(self.origin)
+
+    @property
     def decimal(self) -> Decimals:
         return "machine"
 
@@ -102,14 +109,13 @@ class Source(ABC):
         if not self.schema.columns:
             return {name: at for at, name in enumerate(names)}
         found = {wanted: find_field(names, wanted, self.schema.strict) for wanted in self.schema.wanted}
-        where = self.tree.prefix + self.origin
         if missing := [wanted for wanted in self.required if not found[wanted]]:
             remedy = remedy or "Mend source_column or the template, or mark the column `optional: true`."
-            raise CatalogError(where, f"expected the column {listed(missing)}, found {listed(names)}", remedy)
+            raise CatalogError(self.where, f"expected the column {listed(missing)}, found {listed(names)}", remedy)
         for wanted, places in found.items():
             if len(places) > 1:
                 fault = f"the column {quoted(wanted)} stands at positions {places[0]} and {places[1]}"
-                raise CatalogError(where, fault, "Rename one, or give its position as source_column.")
+                raise CatalogError(self.where, fault, "Rename one, or give its position as source_column.")
         return {wanted: places[0] for wanted, places in found.items() if places}
 
 
@@ -126,7 +132,7 @@ def find_field(names: Sequence[str], wanted: FieldName, strict: bool) -> list[in
     """The positions that `wanted` may mean: by name, else by position, else by name whatever its case and spacing."""
     places = [at for at, name in enumerate(names) if name == str(wanted)]
     if isinstance(wanted, int):
-        return places or [wanted] * (wanted < len(names))
+        return [wanted] if not places and wanted < len(names) else places
     if places or strict:
         return places
     loose = fold(wanted).split()

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import os
 import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -14,8 +13,7 @@ import pyarrow as pa
 from pipeline.readers.base import BATCH_BYTES, MAX_ROW_BYTES
 from pipeline.readers.records import CR, LF, Bytes, Dialect, Records
 from pipeline.storage.tree import Tree
-from pipeline.support.errors import CatalogError, disk_errors
-from pipeline.support.stamps import stamp_of
+from pipeline.support.errors import CatalogError
 
 HEAD_BYTES = 64 << 10
 _BLOCK_CELLS = 1 << 19  # Memory goes by cells, so blocks of tiny cells are kept shorter.
@@ -25,16 +23,11 @@ _QUOTE_REMEDY = "Close the quote, or declare `quoting: none` if quotes are text 
 class TextFile:
     def __init__(self, tree: Tree, path: str, encoding: str) -> None:
         self.tree, self.path, self.encoding = tree, path, encoding
-        self.where = tree.prefix + path
+        self.where = tree.root.address_of(path)
 
     @contextmanager
     def _open(self) -> Iterator[io.BufferedReader]:
-        if not self.tree.may_read(self.path):
-            raise CatalogError(self.where, "a link leads outside the dataset", "Copy the file into the dataset.")
-        with disk_errors(self.where), open(self.where, "rb") as stream:
-            now = stamp_of(os.fstat(stream.fileno()))
-            if self.tree.stamps.setdefault(self.path, now) != now:
-                raise CatalogError(self.where, "the file changed during the run", "Run again once it is written.")
+        with self.tree.open(self.path) as stream:
             is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
             try:
                 if is_utf8:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
 from pipeline.schema import FieldName
@@ -25,13 +24,15 @@ _DEFAULT_COLUMNS: dict[FieldName, str] = {"audio_path": "path", "language": "par
 class Globbed(Source):
     """A source of the files that match `file_pattern` in the folder `origin`."""
 
+    is_all_text = True
+
     @cached_property
     def matches(self) -> Matches:
         pattern = self.schema.file_pattern or "*"
         matches = match_files(self.tree, Pattern(pattern, self.schema.strict), self.origin)
         if not (matches.runs or matches.problems or self.partition):
             fault = f"no rows: no file matches file_pattern {quoted(pattern)}"
-            raise CatalogError(self.tree.root, fault, "Mend the pattern, or the dataset's root.")
+            raise CatalogError(self.tree.root.address, fault, "Mend the pattern, or the dataset's root.")
         return matches
 
     def texts(self, paths: list[str]) -> Iterator[tuple[list[int], list[str], list[Problem]]]:
@@ -42,7 +43,7 @@ class Globbed(Source):
         size = 0
         for at, text in enumerate(self.tree.read_texts(paths, self.schema.encoding, tidy=True)):
             if isinstance(text, Fault):
-                split = self.ancestor(paths[at].rpartition("/")[0], 0)
+                split = self.folder_name(paths[at].rpartition("/")[0])
                 problems.append(Problem(text.kind, None, None, paths[at], None, None, text.message, split))
                 continue
             kept.append(at)
@@ -53,10 +54,9 @@ class Globbed(Source):
                 kept, texts, problems, size = [], [], [], 0
         yield kept, texts, problems
 
-    def ancestor(self, folder: str, levels_up: int) -> str:
-        """The name of a folder, or of one above it. At the top that is the root's name, as a sidecar's split needs."""
-        names = (self.tree.prefix + folder).rstrip("/").split("/")
-        return names[-1 - levels_up] if levels_up < len(names) else ""
+    def folder_name(self, folder: str) -> str:
+        """At the top that is the root's name, as a sidecar's split needs."""
+        return (folder or self.tree.root.address).rstrip("/").rpartition("/")[2]
 
 
 class Files(Globbed):
@@ -83,10 +83,10 @@ class Files(Globbed):
         for field in self.fields():
             source = _DEFAULT_COLUMNS.get(field, str(field))
             if source.startswith("parent") and (match := GLOB_SOURCE.fullmatch(source)):
-                above = [_folder_name(folder, int(match[1] or 0)) for folder in folders.dictionary.to_pylist()]
+                above = [_ancestor_name(folder, int(match[1] or 0)) for folder in folders.dictionary.to_pylist()]
                 cells[field] = text_array(above).take(folders.indices)
             elif source == "path":
-                cells[field] = pc.binary_join_element_wise(self.tree.prefix, relative, "")
+                cells[field] = self.tree.root.addresses_of(relative)
             elif source == "content":
                 cells[field] = text_array(texts)
             else:
@@ -94,7 +94,7 @@ class Files(Globbed):
         return Batch(cells, paths, None, problems)
 
 
-def _folder_name(folder: str, levels_up: int) -> str | None:
+def _ancestor_name(folder: str, levels_up: int) -> str | None:
     """None from the root upwards: those names say where the dataset is kept, and nothing of its files."""
     names = [name for name in folder.split("/") if name]
     return names[-1 - levels_up] if levels_up < len(names) else None

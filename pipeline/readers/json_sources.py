@@ -2,6 +2,7 @@
 
 import json
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import count
@@ -15,6 +16,7 @@ from pipeline.readers.records import CR, NO_BYTE, Dialect
 from pipeline.readers.sidecars import find_partners
 from pipeline.schema import FieldName
 from pipeline.support.errors import CatalogError
+from pipeline.support.filenames import fold
 from pipeline.support.problems import REMEDIES, Fault, Kind, Problem
 from pipeline.support.text import listed, quoted
 
@@ -48,7 +50,7 @@ class _JsonSource(Source):
             if self.schema.columns and seen.keys() >= self.schema.wanted.keys():
                 break
         if not seen and first_problem:
-            where, remedy = self.tree.prefix + (first_problem.file or ""), REMEDIES[first_problem.kind]
+            where, remedy = self.tree.root.address_of(first_problem.file or ""), REMEDIES[first_problem.kind]
             raise CatalogError(where, f"no rows could be read: {first_problem.message}", remedy, first_problem.line)
         names = list(seen)
         return {field: names[at] for field, at in self.bind(names).items()} if names else {}
@@ -169,15 +171,30 @@ class JsonSidecars(_JsonSource, Globbed):
             yield from self._file_rows(path, text, self._audio_beside(path))
 
     def _audio_beside(self, path: str) -> Record:
-        """The file with the sidecar's stem: for `a.merged.json`, `a.merged.wav` or else `a.wav`."""
+        """The file with the sidecar's stem: for `a.merged.json`, `a.merged.wav` or else `a.wav`.
+
+        It is not `a.wav` if that could be another sidecar's, as with `a.1.json` beside `a.2.json` or `a.json`.
+        """
         if not (extension := self.schema.audio_extension) or "audio_path" not in self.schema.wanted:
             return {}
-        parent, slash, stem = path.rpartition("/")
-        folder, found = self.tree.folder(parent + slash), None
-        while "." in stem and not found:
-            stem = stem.rpartition(".")[0]
-            found = find_partners(folder, [stem + extension], self.schema.strict)[0]
-        return {"audio_path": self.tree.prefix + parent + slash + (found or stem + extension)}
+        parent = path[: path.rfind("/") + 1]
+        folder, stems = self.tree.folder(parent), _stems(path)
+        for stem in stems:
+            if stem != stems[0] and self._sidecars_by_stem[fold(stem)] > 1:
+                break
+            if found := find_partners(folder, [stem.removeprefix(parent) + extension], self.schema.strict)[0]:
+                return {"audio_path": self.tree.root.address_of(parent + found)}
+        return {"audio_path": self.tree.root.address_of((stems[0] if stems else path) + extension)}
+
+    @cached_property
+    def _sidecars_by_stem(self) -> Counter[str]:
+        return Counter(fold(stem) for path in self.matches.paths() for stem in _stems(path))
+
+
+def _stems(path: str) -> list[str]:
+    """The path up to each dot in its name, longest first."""
+    name_start = path.rfind("/") + 1
+    return [path[:at] for at in reversed(range(name_start + 1, len(path))) if path[at] == "."]
 
 
 @lru_cache(maxsize=256)

@@ -14,7 +14,7 @@ from pipeline.readers.globbed import Globbed
 from pipeline.schema import FieldName
 from pipeline.storage.names import Names, hashes_of
 from pipeline.storage.spellings import other_spellings
-from pipeline.storage.tree import Folder
+from pipeline.storage.volume import Folder
 from pipeline.support.filenames import AUDIO_SUFFIXES, fold, stem_of, suffix_of
 from pipeline.support.problems import Kind, Problem
 from pipeline.support.text import quoted
@@ -43,19 +43,20 @@ class TextSidecars(Globbed):
             by_folder[path] += names
         sidecars = {path: Names(names) for path, names in by_folder.items()}
         for path, names in self.matches.runs:
-            expected, split = [stem_of(name) + extension for name in names], self.ancestor(path, 0)
+            expected, split = [stem_of(name) + extension for name in names], self.folder_name(path)
             partners = find_partners(self.tree.folder(path), expected, self.schema.strict, sidecars[path])
             for name, wanted, partner in zip(names, expected, partners, strict=True):
                 if partner:
                     paths.append(path + name)
-                    audio.append(self.tree.prefix + path + partner)
+                    audio.append(path + partner)
                     splits.append(split)
                 else:
                     message = f"found no {quoted(wanted)} beside it"
                     unpaired.append(Problem(Kind.UNPAIRED_SIDECAR, None, None, path + name, 1, name, message, split))
         for kept, texts, problems in self.texts(paths):
-            columns = [[audio[at] for at in kept], texts, [splits[at] for at in kept]]
-            cells = {name: text_array(columns[at]) for name, at in self._positions.items()}
+            addresses = self.tree.root.addresses_of(text_array([audio[at] for at in kept]))
+            columns = [addresses, text_array(texts), text_array([splits[at] for at in kept])]
+            cells = {name: columns[at] for name, at in self._positions.items()}
             yield Batch(cells, [paths[at] for at in kept], [1] * len(kept), problems)
         yield Batch({}, [], None, unpaired)
 

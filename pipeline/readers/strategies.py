@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Callable, Sequence
 
 from pipeline.readers.base import MissingSplit, Source
-from pipeline.readers.delimited import Delimited
 from pipeline.readers.globbed import Files
-from pipeline.readers.json_sources import JsonIndex, JsonLines, JsonSidecars
+from pipeline.readers.json_sources import JsonSidecars
+from pipeline.readers.registry import reader_for
 from pipeline.readers.sidecars import TextSidecars
 from pipeline.schema import Schema
 from pipeline.storage.patterns import Pattern, locate, shallowest
@@ -20,10 +20,12 @@ def find_sources(schema: Schema, tree: Tree) -> list[Source]:
     """In source order."""
     sources = _STRATEGIES[schema.root_strategy](schema, tree)
     if all(isinstance(source, MissingSplit) for source in sources):
-        remedy = "Mend the schema, or the dataset's root." + " With `strict`, nothing is searched for." * schema.strict
+        remedy = "Mend the schema, or the dataset's root."
+        if schema.strict:
+            remedy += " With `strict`, nothing is searched for."
         held = sorted([*tree.folder("").files, *(f"{name}/" for name in tree.folder("").folders)])
         expected = " or ".join(quoted(source.origin) for source in sources[:6])
-        raise CatalogError(tree.root, f"expected {expected}, found only {listed(held, 10)}", remedy)
+        raise CatalogError(tree.root.address, f"expected {expected}, found only {listed(held, 10)}", remedy)
     return sources
 
 
@@ -70,9 +72,7 @@ def _multi_split(schema: Schema, tree: Tree) -> list[Source]:
 
 
 def table_source(schema: Schema, tree: Tree, path: str, partition: str | None, anchors: Sequence[str]) -> Source:
-    form = schema.format or posixpath.splitext(path)[1][1:].lower()
-    reader = {"jsonl": JsonLines, "ndjson": JsonLines, "json": JsonIndex}.get(form, Delimited)
-    return reader(schema, tree, path, partition, anchors)
+    return reader_for(schema, path)(schema, tree, path, partition, anchors)
 
 
 def _paired_glob(schema: Schema, tree: Tree) -> list[Source]:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -17,6 +17,8 @@ from pydantic import (
     model_validator,
 )
 
+from pipeline.schema.formats import FORMATS
+from pipeline.schema.strategies import JSON_SIDECARS, STRATEGIES, Strategy
 from pipeline.support.stamps import digest
 from pipeline.support.text import listed, quoted
 
@@ -27,13 +29,13 @@ PLACEHOLDER = re.compile(r"\$\{\s*([^}]+?)\s*\}")
 DATASET_ID = re.compile(r"[^\W_][\w.-]{0,127}")
 GLOB_SOURCE = re.compile(r"path|name|stem|parent|content|parents\[([0-9]{1,3})\]")
 TASK_CONTRACTS = {"ASR": ("audio_path", "transcription"), "TTS": ("audio_path", "transcription"), "LLM": ("text",)}
-_NEEDED_KEYS = {
-    "index": ("index_file",),
-    "multi_split": ("splits",),
-    "multi_sections": ("sections", "section_root", "index_file"),
-    "paired_glob": ("file_pattern",),
-    "glob": ("file_pattern",),
-}
+
+if TYPE_CHECKING:
+    FormatName = str
+    StrategyName = str
+else:
+    FormatName = Literal[*FORMATS]
+    StrategyName = Literal[*STRATEGIES]
 
 
 def id_from_name(name: str) -> str:
@@ -95,9 +97,9 @@ class Schema(_Model):
     """Names the data folder, the output folder and the asset."""
     task: Annotated[str, AfterValidator(str.upper)] | None = None
     """ASR and TTS need `audio_path` and `transcription`; LLM needs `text`."""
-    root_strategy: Literal["index", "multi_split", "multi_sections", "paired_glob", "glob"] = "index"
+    root_strategy: StrategyName = "index"
     """Where the rows come from."""
-    format: Literal["csv", "tsv", "pipe", "json", "jsonl", "txt"] | None = None
+    format: FormatName | None = None
     """The format of the index or the sidecars. By default an index's suffix tells."""
     index_file: InnerPath | None = None
     """The file that lists the rows."""
@@ -178,14 +180,12 @@ class Schema(_Model):
 
     @model_validator(mode="after")
     def _fits_strategy(self) -> Self:
-        needed = _NEEDED_KEYS[self.root_strategy]
-        if self.root_strategy == "paired_glob":
-            needed += ("columns",) if self.format == "json" else ("audio_extension",)
-        if missing := [key for key in needed if not getattr(self, key)]:
+        if missing := [key for key in self.strategy.needs if not getattr(self, key)]:
             raise ValueError(f"root_strategy {self.root_strategy} needs {' and '.join(missing)}")
-        for field in self.wanted if self.root_strategy == "glob" else ():
-            if not GLOB_SOURCE.fullmatch(str(field)):
-                raise ValueError(f"a glob's sources are path, name, stem, parent, parents[N], content; found {field}")
+        if self.root_strategy == "glob" and (
+            unknown := [it for it in self.wanted if not GLOB_SOURCE.fullmatch(str(it))]
+        ):
+            raise ValueError(f"a glob's sources are path, name, stem, parent, parents[N], content; found {unknown[0]}")
         return self
 
     @field_validator("roles")
@@ -219,26 +219,42 @@ class Schema(_Model):
         return [self.base_audio_path] if isinstance(self.base_audio_path, str) else self.base_audio_path or []
 
     @property
+    def strategy(self) -> Strategy:
+        if self.root_strategy == "paired_glob" and self.format == "json":
+            return JSON_SIDECARS
+        return STRATEGIES[self.root_strategy]
+
+    @property
     def declared_partitions(self) -> list[str]:
         """In source order. Empty where the data decides."""
-        if self.root_strategy == "multi_split":
-            return sorted(self.splits or ())
-        return {"multi_sections": self.sections, "glob": self.splits}.get(self.root_strategy) or []
+        key = self.strategy.partitions_key
+        names = (getattr(self, key) if key else None) or []
+        return sorted(names) if self.root_strategy == "multi_split" else names
+
+    @property
+    def partitions_come_from_data(self) -> bool:
+        """Whether the table may have a split column, and no splits are declared."""
+        if self.declared_partitions or not self.split_column:
+            return False
+        has_unknown_columns = not self.columns and not self.strategy.audio_source
+        return self.strategy.supplies_split or self.split_column in self.columns or has_unknown_columns
 
     @property
     def partition_column(self) -> str:
-        return "section" if self.root_strategy == "multi_sections" else "split"
+        return self.strategy.partition_column
 
     @property
     def audio_column(self) -> str | None:
         """The column of paths to audio files, if there is one."""
         if "audio" in self.roles:
             return self.roles["audio"]
-        found = {"glob": "path", "paired_glob": None if self.format == "json" else "audio_path"}.get(self.root_strategy)
-        paths = [name for name, it in self.columns.items() if it.dtype == "file_path" or it.source_column == found]
         if self.task == "LLM":
             return None
-        return "audio_path" if "audio_path" in paths or (found and not self.columns) else next(iter(paths), None)
+        found = self.strategy.audio_source
+        if not self.columns:
+            return "audio_path" if found else None
+        paths = [name for name, it in self.columns.items() if it.dtype == "file_path" or it.source_column == found]
+        return "audio_path" if "audio_path" in paths else next(iter(paths), None)
 
     @property
     def split_column(self) -> str | None:

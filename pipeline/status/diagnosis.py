@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.reading import open_version
 from pipeline.ingestion.failures import failure_problems, last_failure
 from pipeline.storage.namesakes import describe_namesakes
-from pipeline.storage.tree import Tree
+from pipeline.storage.tree import tree_at
 from pipeline.support.problems import REMEDIES, Kind, Problem
 
 FAILED = "failed"
@@ -57,6 +56,6 @@ def _groups(
         remedy = REMEDIES[kind]
         names = [problem.value for problem in examples[:100] if problem.value]
         if kind == Kind.UNRESOLVED_PATH and root and names:
-            remedy = f"{describe_namesakes(Tree(Path(root), skip=dataset.out), names)} {remedy}"
+            remedy = f"{describe_namesakes(tree_at(root, dataset.out), names)} {remedy}"
         groups.append(Group(kind, count, remedy, examples))
     return groups

@@ -6,7 +6,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from pipeline.storage.tree import Folder, Tree
+from pipeline.storage.tree import Tree
+from pipeline.storage.volume import Folder
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_text
 from pipeline.support.problems import Kind, Problem
@@ -125,7 +126,9 @@ def shallowest(
     for key, paths in found.items():
         if len(paths) > 1:
             remedy = "Name its folder in the schema, or remove one."
-            raise CatalogError(tree.root, f"expected one {key}, found {listed(sorted(paths))} at one depth", remedy)
+            raise CatalogError(
+                tree.root.address, f"expected one {key}, found {listed(sorted(paths))} at one depth", remedy
+            )
     return {key: paths[0] for key, paths in found.items()}
 
 

@@ -16,10 +16,7 @@ def folder_within(tree: Tree, folder: str) -> str | None:
     """The folder's plain path below the root, or None if it is not there."""
     folder = folder.replace("\0", "\ufffd")  # No file has one, and the system refuses to look.
     if folder.startswith("/"):
-        folder = os.path.join(posixpath.normpath(folder), "")
-        if not folder.startswith(tree.prefix):
-            folder = os.path.join(os.path.realpath(folder), "")  # The root may go by another name.
-        return folder[len(tree.prefix) :] if folder.startswith(tree.prefix) else None
+        return tree.volume.inner_folder(folder)
     folder = posixpath.normpath(folder) + "/"
     return None if folder.startswith("../") else folder.removeprefix("./")
 

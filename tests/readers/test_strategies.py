@@ -145,7 +145,7 @@ def test_a_split_may_lack_an_optional_column_and_its_templates_columns(project):
 
 
 def test_sidecars_read_by_worker_processes_keep_their_order_and_faults(project, monkeypatch):
-    monkeypatch.setattr("pipeline.storage.tree._FILES_WORTH_WORKERS", 1)
+    monkeypatch.setattr("pipeline.storage.disk._FILES_WORTH_WORKERS", 1)
     write(project.home, {"private": "secret"})
     files = {f"{n:03}.txt": f"é{n} " * 100 for n in range(501)} | {
         "100.txt": b"\xff",
@@ -155,3 +155,10 @@ def test_sidecars_read_by_worker_processes_keep_their_order_and_faults(project, 
     assert project.rows() == [[(f"é{n} " * 100).strip()] for n in range(501) if n not in (100, 200)]
     assert project.problems("kind", "file") == [("unreadable_file", "100.txt"), ("outside_root", "200.txt")]
     assert project.ingest().status == "unchanged"
+
+
+@pytest.mark.parametrize("other", ["a.json", "a.2.json"])
+def test_a_json_sidecar_never_takes_audio_that_could_be_anothers(project, other):
+    files = {"a.1.json": {"n": 1}, other: {"n": 2}, "a.wav": "", "a.2.wav": ""}
+    project.add(files, columns=columns("n", audio_path="file_path"), audio_extension=".wav", **JSON).ingest()
+    assert project.problems("kind", "file") == [("unresolved_path", "a.1.json")]

@@ -10,6 +10,7 @@ from pipeline.schema import Schema
 from pipeline.storage.archives.overlay import lay_over
 from pipeline.storage.archives.store import NotUnpackedError as NotUnpackedError
 from pipeline.storage.archives.store import Store, identity
+from pipeline.storage.disk import Disk
 from pipeline.storage.patterns import locate
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError, disk_errors
@@ -52,17 +53,21 @@ class Roots:
         readable = [root]
         if source.is_file():
             self._compare_checksum(schema, source, self._store.checksum_of(root))
-        tree = Tree(root, skip=skip)
+        top, tree = root, Tree(Disk(root, skip=skip))
         for name in schema.extract_files or ():
             path = locate(tree, name, schema.strict) or locate(tree, name.rpartition("/")[2], schema.strict)
             if not path or not tree.may_read(path):
                 raise CatalogError(root, f"found no {quoted(name)} inside the dataset", "Mend extract_files.")
-            content = self.folder((tree.root / path).resolve())
+            content = self.folder((top / path).resolve())
             with disk_errors(source):
-                view = self._view(source, tree.root, path, content)
-            readable += [content, view]
-            tree = Tree(view, readable, skip)
+                top = self._view(source, top, path, content)
+            readable += [content, top]
+            tree = Tree(Disk(top, readable, skip))
         return tree
+
+    def plain_tree(self, source: Path, skip: Path | None = None) -> Tree:
+        """For a dataset whose schema is not known, so that no inner archive is opened."""
+        return Tree(Disk(self.folder(source), skip=skip))
 
     def folder(self, source: Path) -> Path:
         """The folder itself, or the archive's content."""

@@ -1,0 +1,74 @@
+"""A folder on a disk as a volume."""
+
+import os
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from io import BufferedReader
+from pathlib import Path
+
+from pipeline.storage.contents import Content, read_contents
+from pipeline.storage.names import Names
+from pipeline.storage.root import Root
+from pipeline.storage.volume import Folder, Volume
+from pipeline.support.errors import disk_errors
+from pipeline.support.stamps import Stamp, stamp, stamp_of
+from pipeline.support.workers import on_all_cores
+
+_FILES_WORTH_WORKERS = 12_000
+
+
+class Disk(Volume):
+    def __init__(self, root: Path, also_readable: Sequence[Path] = (), skip: Path | None = None) -> None:
+        """`skip` is a folder that is no part of the dataset even if it lies inside: the output."""
+        self.root = Root(str(root))
+        self.readable = tuple(os.path.join(folder, "") for folder in (root, *also_readable))
+        self._prefix = self.readable[0]
+        self._skip = str(skip)
+
+    def list(self, folder: str) -> Folder:
+        listing = Folder({folder: self.stamp(folder)})
+        folders, links = [], []
+
+        def is_linked_file(entry: os.DirEntry[str]) -> bool:
+            """Notes whatever is not a plain file."""
+            if entry.is_symlink():
+                links.append(entry.name)
+                # A target comes and goes without a trace in this folder.
+                listing.stamps[folder + entry.name] = stamp(entry.path)
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+            if is_folder and entry.path != self._skip:
+                folders.append(entry.name)
+            return entry.is_symlink() and os.path.isfile(entry)
+
+        try:
+            with os.scandir(self._prefix + folder) as entries:
+                listing.files = Names(
+                    entry.name for entry in entries if entry.is_file(follow_symlinks=False) or is_linked_file(entry)
+                )
+        except OSError as error:
+            listing.error = error.strerror
+        if folders:
+            listing.folders = Names(sorted(folders))
+        if links:
+            listing.links = frozenset(links)
+        return listing
+
+    def stamp(self, path: str) -> Stamp:
+        return stamp(self._prefix + path)
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[tuple[BufferedReader, Stamp]]:
+        with disk_errors(self._prefix + path), open(self._prefix + path, "rb") as file:
+            yield file, stamp_of(os.fstat(file.fileno()))
+
+    def read_contents(self, paths: Sequence[str], encoding: str, tidy: bool) -> Generator[Content, None, None]:
+        return on_all_cores(read_contents, [*paths], self._prefix, encoding, tidy, worth=_FILES_WORTH_WORKERS)
+
+    def real(self, path: str) -> str:
+        return os.path.realpath(self._prefix + path)
+
+    def inner_folder(self, absolute: str) -> str | None:
+        folder = os.path.join(os.path.normpath(absolute), "")
+        if not folder.startswith(self._prefix):
+            folder = os.path.join(os.path.realpath(folder), "")  # The root may go by another name.
+        return folder[len(self._prefix) :] if folder.startswith(self._prefix) else None

@@ -107,7 +107,7 @@ class Matches:
 
 @dataclass
 class Files:
-    """A column's paths below the root, and its faults by row. The loose rows keep their paths only if their claims stand."""
+    """A column's paths below the root, and its faults by row. A loose row keeps its path if its claim stands."""
 
     values: pa.Array
     paths: pa.Array

@@ -41,7 +41,7 @@ def service(archive, monkeypatch):
 
         def do_GET(self):
             if not self.path.startswith("/file"):
-                return self.answer(200, {"id": ID, "filename": self.filename})
+                return self.answer(200, {"id": ID, "filename": self.filename, "name": "Harbour talk"})
             assert "Authorization" not in self.headers
             start = int(self.headers.get("Range", "bytes=0-")[6:-1])
             self.starts.append(start)
@@ -84,6 +84,13 @@ def fetch(project, caplog):
 
 def saved(project):
     return (project.data / f"{ID}.tar.gz").read_bytes()
+
+
+def test_the_name_that_the_service_gives_is_published(project, fetch):
+    shutil.copy(REPO / "schemas/example-splits.yaml", project.schemas)
+    project.run("fetch", ID)
+    project.run("ingest")
+    assert json.loads((project.out / ID / "_description.json").read_text())["name"] == "Harbour talk"
 
 
 def test_a_slug_is_saved_under_the_id_that_its_schema_has(project, fetch):

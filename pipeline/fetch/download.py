@@ -1,11 +1,12 @@
 """Receives an archive, and checks it against the size and checksum that the service gave."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from http import HTTPStatus
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import requests
 from filelock import FileLock
 
 from pipeline.fetch.service import NETWORK_ERRORS, TIMEOUT_SECONDS, Listing, Offer, Service
+from pipeline.schema.descriptions import fetched_description_path
 from pipeline.support.errors import CatalogError, disk_errors
 
 _CHUNK_BYTES = 1 << 18
@@ -43,6 +45,7 @@ def download(service: Service, listing: Listing, data: Path, progress: Callable[
             raise CatalogError(listing.dataset_id, fault, remedy)
         archive = data / f"{listing.dataset_id}{listing.suffix}"
         os.utime(part)  # Of a dataset's archives, the newest is read.
+        fetched_description_path(data, listing.dataset_id).write_text(json.dumps(asdict(listing.description)))
         part.replace(archive)
         shutil.rmtree(folder)
     return Download(archive, has_checksum=offer.sha256 is not None)

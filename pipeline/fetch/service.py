@@ -10,6 +10,7 @@ import requests
 import urllib3
 from dotenv import find_dotenv, load_dotenv
 
+from pipeline.schema.descriptions import Description
 from pipeline.schema.model import DATASET_ID
 from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES
 from pipeline.support.errors import CatalogError
@@ -37,6 +38,7 @@ class Listing:
     filename: str
     suffix: str
     checksum: str
+    description: Description
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Service:
         if not suffixes or "/" in filename or "\0" in filename:
             fault = f"expected the name of an archive, was offered {quoted(self._safe(filename))}"
             raise CatalogError(id_or_slug, fault, "Download it from its page.")
-        return Listing(dataset_id, filename, suffixes[0], str(answer.get("checksum") or ""))
+        return Listing(dataset_id, filename, suffixes[0], str(answer.get("checksum") or ""), _description(answer))
 
     def offer(self, listing: Listing) -> Offer:
         answer = self._ask("POST", listing.dataset_id, "/download", {"Authorization": f"Bearer {self._key}"})
@@ -111,6 +113,12 @@ class Service:
         """The service's words without the key, or any address that has a query."""
         words = ["***" if re.search(r"\?.*=", word) else word for word in text.replace(self._key, "***").split()]
         return visible(" ".join(words), 300)
+
+
+def _description(answer: dict[str, Any]) -> Description:
+    fields = {"name": "name", "description": "shortDescription", "language": "locale", "url": "datasetUrl"}
+    licence = answer.get("licenseAbbreviation") or answer.get("license")
+    return Description.of({ours: answer.get(theirs) for ours, theirs in fields.items()} | {"license": licence})
 
 
 def _json_object(response: requests.Response) -> dict[str, Any]:

@@ -8,12 +8,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.descriptions import store_description
 from pipeline.catalog.footer import is_foreign
 from pipeline.catalog.inputs import latest_fingerprints, record_fingerprints
 from pipeline.catalog.manifest import Partition, StoredFile, Version
 from pipeline.catalog.names import inputs_name, table_name
 from pipeline.ingestion.candidate import Candidate
 from pipeline.ingestion.discovery import Request
+from pipeline.schema.descriptions import describe
 
 _COMPARED_ROWS = 16_384
 
@@ -29,6 +31,12 @@ class Publication:
 
 def publish(request: Request, candidate: Candidate) -> Publication:
     """Call it inside `Dataset.writing`."""
+    publication = _publish_rows(request, candidate)
+    store_description(request.dataset, describe(request.schema, request.source.parent))
+    return publication
+
+
+def _publish_rows(request: Request, candidate: Candidate) -> Publication:
     dataset = request.dataset
     newest, current = dataset.newest(), dataset.current()
     if not candidate.staged:

@@ -7,14 +7,14 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from pipeline.schema.document import MAX_BYTES, Keys, parse_document
-from pipeline.schema.model import Column, Schema
+from pipeline.schema.model import UNNAMED_FILE, Column, Schema
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.text import did_you_mean, listed, quoted, visible
 
 
 def load_schema(source: str | os.PathLike[str] | Mapping[str, Any]) -> Schema:
     if isinstance(source, Mapping):
-        return _validate(source, "schema")
+        return _validate(source, UNNAMED_FILE)
     with disk_errors(source), open(os.path.expanduser(source), "rb") as stream:
         content = stream.read(MAX_BYTES + 1)
     return _validate(parse_document(content, str(source)), str(source))

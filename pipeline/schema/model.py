@@ -28,6 +28,9 @@ FieldName = str | int
 PLACEHOLDER = re.compile(r"\$\{\s*([^}]+?)\s*\}")
 DATASET_ID = re.compile(r"[^\W_][\w.-]{0,127}")
 GLOB_SOURCE = re.compile(r"path|name|stem|parent|content|parents\[([0-9]{1,3})\]")
+_DESCRIBING_KEYS = {"name", "description", "language", "license", "url"}
+UNNAMED_FILE = "schema"
+"""Stands for the file in messages about a schema that was given as a mapping."""
 TASK_CONTRACTS = {"ASR": ("audio_path", "transcription"), "TTS": ("audio_path", "transcription"), "LLM": ("text",)}
 
 if TYPE_CHECKING:
@@ -95,6 +98,16 @@ class Schema(_Model):
 
     dataset_id: str
     """Names the data folder, the output folder and the asset."""
+    name: str | None = None
+    """What people call the dataset."""
+    description: str | None = None
+    """A sentence or two about it."""
+    language: str | None = None
+    """The language of its rows, such as `tw`."""
+    license: str | None = None
+    """Its licence, such as `CC0-1.0`."""
+    url: str | None = None
+    """Its page."""
     task: Annotated[str, AfterValidator(str.upper)] | None = None
     """ASR and TTS need `audio_path` and `transcription`; LLM needs `text`."""
     root_strategy: StrategyName = "index"
@@ -142,7 +155,7 @@ class Schema(_Model):
     checksum: str | None = None
     """SHA-256 of the archive that this schema was written for."""
 
-    _file: str = PrivateAttr("schema")
+    _file: str = PrivateAttr(UNNAMED_FILE)
     _warnings: list[str] = PrivateAttr(default_factory=list)
 
     @field_validator("dataset_id")
@@ -206,13 +219,17 @@ class Schema(_Model):
         return self._file
 
     @property
+    def is_from_file(self) -> bool:
+        return self._file != UNNAMED_FILE
+
+    @property
     def warnings(self) -> list[str]:
         return self._warnings
 
     @cached_property
     def digest(self) -> str:
-        """Comments, layout and spelled-out defaults do not change it."""
-        return digest(self.model_dump_json(exclude_defaults=True))
+        """Comments, layout, spelled-out defaults and the description do not change it."""
+        return digest(self.model_dump_json(exclude_defaults=True, exclude=_DESCRIBING_KEYS))
 
     @property
     def bases(self) -> list[str]:

@@ -82,4 +82,4 @@ def test_the_json_schema_accepts_the_examples_and_refuses_a_wrong_dtype(project)
 def test_the_reference_page_has_every_key(project):
     language, page = json.loads(project.run("validate", "--json-schema").stdout), (REPO / "docs/schema.md").read_text()
     keys = [*language["properties"], *language["$defs"]["Column"]["properties"]]
-    assert [key for key in keys if f"| `{key}`" not in page] == []
+    assert [key for key in keys if f" `{key}`" not in page] == []

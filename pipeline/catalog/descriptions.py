@@ -1,0 +1,18 @@
+"""`<out>/<id>/_description.json`: the description as of the last run. It belongs to the dataset, not to a version."""
+
+import json
+from dataclasses import asdict
+
+from pipeline.catalog.dataset import Dataset
+from pipeline.schema.descriptions import Description
+
+_NAME = "_description.json"
+
+
+def stored_description(dataset: Dataset) -> Description:
+    return Description.of(json.loads(dataset.files.read(_NAME) or "{}"))
+
+
+def store_description(dataset: Dataset, description: Description) -> None:
+    if description != stored_description(dataset):
+        dataset.files.replace(_NAME, json.dumps(asdict(description)).encode())

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline.draft.naming import AudioFinder, Naming
 from pipeline.draft.roles import Times, find_times
-from pipeline.draft.survey import Columns, Draft, Survey
+from pipeline.draft.survey import Columns, Draft, Richness, Survey
 from pipeline.mapping.numbers import TypeGuess
 from pipeline.mapping.roles import USUAL_NAMES
 from pipeline.readers.base import text_array
@@ -87,7 +87,8 @@ def draft_columns(survey: Survey, columns: Columns, anchor: str, audio: Naming |
     keys |= {"columns": mapped, "roles": _roles(mapped, times, has_audio=bool(audio))}
     if times.unit != "s":
         keys["time_unit"] = times.unit
-    return Draft(keys, doubts)
+    has_text = "transcription" in mapped or not audio
+    return Draft(keys, doubts, richness=Richness(has_text, bool(times.columns), "speaker_id" in mapped))
 
 
 def _other_columns(columns: Columns, taken: Collection[str], times: Times) -> dict[str, dict[str, Any]]:

@@ -11,7 +11,7 @@ from pipeline.draft.anchors import common_folder
 from pipeline.draft.columns import draft_columns, text_score
 from pipeline.draft.encoding import declare_encoding, guess_encoding
 from pipeline.draft.naming import AudioFinder, Naming
-from pipeline.draft.survey import SAMPLE_ROWS, SPLIT_NAMES, Columns, Draft, Survey, spread
+from pipeline.draft.survey import SAMPLE_ROWS, SPLIT_NAMES, Columns, Draft, Richness, Survey, spread
 from pipeline.readers.blocks import HEAD_BYTES
 from pipeline.readers.documents import Record, as_text, flatten, parse_json
 from pipeline.readers.separators import SPREADSHEETS
@@ -43,6 +43,7 @@ def text_sidecar_drafts(survey: Survey) -> list[Draft]:
             keys = {"task": "ASR", "root_strategy": "paired_glob", "file_pattern": f"**/*{suffix}"}
             keys["audio_extension"] = extension
             draft = Draft(keys, clips=len(survey.others[suffix]) * count // len(sample))
+            draft.files, draft.richness = survey.others[suffix], Richness(text=True)
             declare_encoding(draft, guess_encoding(survey.tree, sample))
             drafts.append(draft)
     return drafts
@@ -64,7 +65,9 @@ def text_tree_drafts(survey: Survey) -> list[Draft]:
     if audio.bases:
         keys["base_audio_path"] = audio.bases
     keys["columns"] = {"audio_path": audio.column, "transcription": {"source_column": "content"}}
-    draft = Draft(keys, doubts, round(len(survey.others[".txt"]) * audio.share))
+    draft = Draft(
+        keys, doubts, round(len(survey.others[".txt"]) * audio.share), survey.others[".txt"], Richness(text=True)
+    )
     declare_encoding(draft, guess_encoding(survey.tree, paths))
     return [draft]
 
@@ -129,6 +132,7 @@ def json_sidecar_drafts(survey: Survey) -> list[Draft]:
         return []
     draft.keys = {"task": draft.keys["task"]} | keys | draft.keys
     draft.clips = round(len(survey.others[".json"]) * audio.share)
+    draft.files = [path for path in survey.others[".json"] if path.endswith(ending)]
     draft.doubts += doubts
     declare_encoding(draft, encoding)
     return [draft]
@@ -175,7 +179,7 @@ def bare_files_draft(survey: Survey) -> Draft | None:
         return None
     columns = {"text": {"source_column": "content"}, "id": {"source_column": "stem"}}
     keys = {"task": "LLM", "root_strategy": "glob", "file_pattern": "**/*.txt", "columns": columns}
-    draft = Draft(keys, ["found no audio, so each text file is taken for one document"])
+    draft = Draft(keys, ["found no audio, so each text file is taken for one document"], files=survey.others[".txt"])
     declare_encoding(draft, guess_encoding(survey.tree, spread(survey.others[".txt"], SAMPLE_ROWS)))
     return draft
 

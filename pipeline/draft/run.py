@@ -9,15 +9,10 @@ import yaml
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Counts
-from pipeline.draft.files import (
-    bare_files_draft,
-    describing_files,
-    json_sidecar_drafts,
-    text_sidecar_drafts,
-    text_tree_drafts,
-)
+from pipeline.draft.choice import choose
+from pipeline.draft.files import json_sidecar_drafts, text_sidecar_drafts, text_tree_drafts
 from pipeline.draft.survey import Draft, Sample, Survey, sample_rows
-from pipeline.draft.tables import is_prose, names_audio, read_tables, table_drafts
+from pipeline.draft.tables import table_drafts
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
 from pipeline.readers.strategies import find_sources
@@ -26,7 +21,15 @@ from pipeline.schema.model import id_from_name
 from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES, Roots
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
-from pipeline.support.text import counted, listed, visible
+from pipeline.support.text import counted, visible
+
+DRAFTERS: list[Callable[[Survey], list[Draft]]] = [
+    table_drafts,
+    text_sidecar_drafts,
+    json_sidecar_drafts,
+    text_tree_drafts,
+]
+"""Each offers its readings of a folder. Of two that are equally good, the earlier wins."""
 
 _TRIAL_BATCHES = 2
 _COMMENTED = ("task", "root_strategy", "base_audio_path", "has_header", "record_path", "splits", "sections", "roles")
@@ -47,33 +50,11 @@ def draft(source: Path, out: Path, progress: Callable[[str], None]) -> Result:
     dataset_id = id_from_name(name) or "dataset"
     tree = Roots(Dataset(out, dataset_id).unpacked, progress).plain_tree(source, skip=out.resolve())
     progress("looking at the files")
-    chosen = _choose(Survey(tree), source)
+    survey = Survey(tree)
+    chosen = choose(survey, [draft for drafter in DRAFTERS for draft in drafter(survey)], source)
     keys = {"dataset_id": dataset_id} | chosen.keys
     progress("trying the draft")
     return Result(dataset_id, _render(keys, chosen.doubts), _try(load_schema(keys), tree), chosen.doubts)
-
-
-def _choose(survey: Survey, source: Path) -> Draft:
-    notes: list[str] = []
-    tables = read_tables(survey, notes)
-    drafts = [*table_drafts(survey, tables), *text_sidecar_drafts(survey), *json_sidecar_drafts(survey)]
-    drafts = drafts or text_tree_drafts(survey)
-    if drafts:
-        # Text counts most, then coverage. In a tie an index wins, as it has more columns.
-        best = max(drafts, key=lambda draft: (draft.keys["task"] != "OTH", draft.clips))
-        best.doubts += notes
-        if best.clips < 0.9 * survey.clips and "record_path" not in best.keys:
-            best.doubts.append(f"this explains about {best.clips:,} of the {survey.clips:,} audio files")
-        return best
-    unexplained = [table.path for table in tables if is_prose(table) or names_audio(table)] + describing_files(survey)
-    if not unexplained and not notes and (bare := bare_files_draft(survey)):
-        return bare
-    fault = f"cannot explain this data: found {counted(survey.clips, 'audio file')}, and "
-    fault += f"no way to pair them with {listed(dict.fromkeys(unexplained), 5)}" if unexplained else "no transcripts"
-    if inner := [path for paths in survey.others.values() for path in paths if path.lower().endswith(ARCHIVE_SUFFIXES)]:
-        notes.insert(0, f"It holds the archives {listed(inner, 3)}: unpack them, or name them under `extract_files`.")
-    remedy = "Check the path, and that no id lost its leading zeros; or write the schema by hand, from docs/schema.md."
-    raise CatalogError(source, fault, " ".join([*notes[:2], remedy]))
 
 
 def _try(schema: Schema, tree: Tree) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from pipeline.readers.base import Batch, Batches, Source, text_array
 from pipeline.schema import FieldName, Schema
@@ -27,13 +27,37 @@ def spread(items: Sequence[Item], count: int) -> list[Item]:
     return [item for at in range(0, len(items), step) for item in items[at : at + 2]]
 
 
+class Richness(NamedTuple):
+    """What a draft's rows hold. As a tuple it sorts by what counts most."""
+
+    text: bool = False
+    times: bool = False
+    speakers: bool = False
+
+
 @dataclass
 class Draft:
     keys: dict[str, Any]
     """The schema, less its id."""
     doubts: list[str] = field(default_factory=list)
     clips: int = 0
-    """Roughly how many clips it explains."""
+    """Roughly how many of the audio files it explains."""
+    files: list[str] = field(default_factory=list)
+    """All the other files that it explains. `init` names the rest."""
+    richness: Richness = field(default_factory=Richness)
+
+
+@dataclass
+class Table:
+    """A file that reads as rows, with a sample of them."""
+
+    path: str
+    keys: dict[str, Any]
+    """The schema's keys that say how to read it, less its encoding."""
+    columns: Columns
+    rows: int
+    is_text: bool = True
+    """False for a binary format, which has no encoding to guess."""
 
 
 class Survey:
@@ -44,6 +68,10 @@ class Survey:
         self.others: dict[str, list[str]] = defaultdict(list)
         """Paths by suffix, shallowest first."""
         self.audio_suffixes: Counter[str] = Counter()
+        self.transcripts: list[str] = []
+        """Files seen to hold text or name audio, so that the audio is not drafted alone. Drafters add to it."""
+        self.notes: list[str] = []
+        """Why files could not be read. Drafters add to it."""
         for path, folder in tree.walk():
             if path.startswith(".") or "/." in path:
                 continue

@@ -1,0 +1,116 @@
+"""Reads delimited text and JSON as tables: their encoding, separator and header."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pipeline.draft.encoding import guess_encoding
+from pipeline.draft.survey import Survey, Table, sample_rows
+from pipeline.readers.blocks import HEAD_BYTES, TextFile
+from pipeline.readers.delimited import HEADER_LINES
+from pipeline.readers.documents import parse_json
+from pipeline.readers.records import Dialect
+from pipeline.readers.separators import SEPARATORS, implied_separator
+from pipeline.readers.strategies import table_source
+from pipeline.schema import FieldName, load_schema
+from pipeline.support.errors import CatalogError
+from pipeline.support.filenames import AUDIO_SUFFIXES, suffix_of
+
+MOSTLY_SIDECARS = (".txt", ".json")
+_SUFFIXES = (".tsv", ".csv", ".psv", ".tab", ".jsonl", ".ndjson", ".json", ".txt")
+_MAX_FILES = 60
+
+
+def text_tables(survey: Survey) -> list[Table]:
+    """Each file that reads as a table."""
+    clip_stems = {name.partition(".")[0] for names in survey.audio.values() for name in names[:_MAX_FILES]}
+    tables = []
+    for suffix in _SUFFIXES:
+        paths = survey.others[suffix]
+        if suffix in MOSTLY_SIDECARS:
+            paths = [
+                path for path in paths[:_MAX_FILES] if posixpath.basename(path).partition(".")[0] not in clip_stems
+            ]
+            del paths[10:]
+        for path in paths[:_MAX_FILES]:
+            try:
+                if survey.tree.may_read(path) and (table := _read_table(survey, path)):
+                    tables.append(table)
+            except CatalogError as error:
+                if suffix not in MOSTLY_SIDECARS:
+                    survey.notes.append(str(error))
+    return tables
+
+
+def _read_table(survey: Survey, path: str) -> Table | None:
+    file = TextFile(survey.tree.fork(), path, guess_encoding(survey.tree, [path]))
+    keys: dict[str, Any] = {}
+    wanted: Sequence[FieldName] = []
+    if suffix_of(path) == ".json" and _is_json_lines(file):
+        keys["format"] = "jsonl"
+    elif "json" not in suffix_of(path):
+        separator, head = _sniff(file, implied_separator(path))
+        if not separator:
+            return None
+        if separator != implied_separator(path):
+            keys["separator"] = separator
+        if (at := _header_row(head)) is None:
+            keys["has_header"] = False
+        else:
+            wanted = [cell for cell in head[at] if cell and head[at].count(cell) == 1]
+        wanted = wanted or range(Counter(map(len, head)).most_common(1)[0][0])
+    mapped = {f"c{at}": {"source_column": name} for at, name in enumerate(wanted)}
+    schema = load_schema(
+        {"dataset_id": "draft", "index_file": "sample", "encoding": file.encoding, "columns": mapped} | keys
+    )
+    columns, rows, _ = sample_rows(table_source(schema, survey.tree, path, None, [""]))
+    return Table(path, keys, columns, rows)
+
+
+def _is_json_lines(file: TextFile) -> bool:
+    """Whether the first line is a whole object and more follows, as in NeMo's manifests, which are named .json."""
+    head = next(file.chunks(), b"").decode("utf-8-sig", errors="replace")
+    first, _, rest = head.strip().partition("\n")
+    try:
+        return bool(rest) and isinstance(parse_json(first), dict)
+    except ValueError:
+        return False
+
+
+def _sniff(file: TextFile, implied: str | None) -> tuple[str | None, list[list[str]]]:
+    """The separator that cuts most of the first lines into the same number of cells, and those lines."""
+    heads: dict[str, tuple[float, list[list[str]]]] = {}
+    for separator in SEPARATORS:
+        records = next(file.records(Dialect(separator.encode(), file.newline(), separator in ",;"), HEAD_BYTES), None)
+        if records is not None and len(rows := np.flatnonzero(records.filled)[:200]):
+            width, count = Counter(records.counts[rows].tolist()).most_common(1)[0]
+            head = [[cell.strip('"\ufeff \t') for cell in records.cells(row)] for row in rows[: 2 * HEADER_LINES]]
+            heads[separator] = (count / len(rows) if width > 1 else 0), head
+    most = max((share for share, _ in heads.values()), default=0)
+    # Sentences have commas, and seldom tabs or pipes: the rarer mark wins a near tie.
+    best = next((separator for separator, (share, _) in heads.items() if share >= max(0.5, 0.8 * most)), implied)
+    return (best, heads[best][1]) if best in heads else (None, [])
+
+
+def _header_row(head: list[list[str]]) -> int | None:
+    """The first row of the usual width, if its cells are labels, as those below it are not."""
+    width = Counter(map(len, head)).most_common(1)[0][0]
+    rows = [at for at, row in enumerate(head) if len(row) == width and sum(map(bool, row)) >= min(2, width)]
+    if not rows or not all(_is_label(cell) for cell in head[rows[0]] if cell):
+        return None
+    first, below = head[rows[0]], [head[at] for at in rows[1:]]
+    shape = [re.sub(r"\d+", "0", cell) for cell in first]
+    is_numbered_alike = any(
+        "0" in mine and sum(re.sub(r"\d+", "0", row[at]) == mine for row in below) > len(below) / 2
+        for at, mine in enumerate(shape)
+    )
+    return None if is_numbered_alike else rows[0]
+
+
+def _is_label(cell: str) -> bool:
+    is_prose = len(cell.split()) > 5 or cell.endswith((".", "?", "!", "。"))
+    return len(cell) <= 60 and any(map(str.isalpha, cell)) and not is_prose and suffix_of(cell) not in AUDIO_SUFFIXES

@@ -19,7 +19,7 @@ from pipeline.support.text import listed, quoted
 Problems = Callable[[], Iterable[Problem]]
 _SELECTING_KEYS = (
     *("root_strategy", "index_file", "file_pattern", "splits_file_pattern", "section_root"),
-    *("record_path", "audio_extension", "extract_files"),
+    *("record_path", "audio_extension", "extract_files", "index_files", "sheet", "tiers"),
 )
 
 
@@ -128,7 +128,7 @@ def _split_source(schema: Schema) -> object:
     if not schema.columns:
         return schema.split_column
     column = schema.columns.get(schema.split_column or "")
-    return column.source_column if column else None
+    return (column.source_column, column.value, column.extract) if column else None
 
 
 def _lost_rows(version: Version, subject: str, had: int, has: int) -> BreachError:

@@ -1,16 +1,15 @@
 """Resolves a source's file columns, and weighs each loose match against every value in the dataset."""
 
-import copy
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
-from functools import cached_property
 from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.claims import Claims, Verdicts
+from pipeline.mapping.extraction import extract
 from pipeline.mapping.matches import Files
 from pipeline.mapping.paths import Resolver
 from pipeline.mapping.plan import Plan
@@ -34,17 +33,20 @@ def batches_to_map(source: Source, plan: Plan) -> Batches:
     return source.batches()
 
 
-def column_texts(source: Source, plan: Plan, batch: Batch) -> tuple[dict[str, pa.Array], Cells]:
-    """The text of each planned column, and the cells that a template may use."""
-    label: Cells = {}
-    if source.partition:
-        label[source.schema.partition_column] = pa.repeat(source.partition, len(batch))
-    cells = label | batch.cells
-    texts = {}
-    for name, column in plan.columns.items():
-        text = label[name] if name in label else cells.get(column.source_column)
-        texts[name] = pa.nulls(len(batch), pa.string()) if text is None else text
-    return texts, cells
+def source_cells(source: Source, batch: Batch) -> Cells:
+    """The batch's cells, and the name of its partition."""
+    if not source.partition:
+        return batch.cells
+    return {source.schema.partition_column: pa.repeat(source.partition, len(batch))} | batch.cells
+
+
+def written_text(source: Source, name: str, column: Column, batch: Batch) -> pa.Array:
+    """A planned column's text, before `extract`."""
+    if source.partition and name == source.schema.partition_column:
+        return pa.repeat(source.partition, len(batch))
+    if column.source_column is None:
+        return pa.repeat(column.value, len(batch))
+    return source_cells(source, batch).get(column.source_column, pa.nulls(len(batch), pa.string()))
 
 
 def with_files(source: Source, plan: Plan, batches: Iterator[Batch]) -> Iterator[Matched]:
@@ -85,16 +87,18 @@ def _match(source: Source, plan: Plan, batches: Iterator[Batch]) -> Iterator[Mat
     resolvers = {
         name: Resolver(source, column, name == plan.roles.audio, plan.shared.searches.setdefault(name, {}))
         for name, column in plan.columns.items()
-        if column.names_file and (column.path_template or column.source_column not in source.own_paths)
+        if column.names_file and (column.path_template or not source.gives_addresses(column.source_column))
     }
     for batch in batches:
         columns = {}
         if resolvers and len(batch):
-            texts, cells = column_texts(source, plan, batch)
+            cells = source_cells(source, batch)
+            homes = _homes(batch) if source.has_anchors_by_row else None
             for name, resolver in resolvers.items():
-                value = pc.utf8_trim_whitespace(texts[name])
+                text, _ = extract(written_text(source, name, resolver.column, batch), resolver.column)
+                value = pc.utf8_trim_whitespace(text)
                 bases = [_render(it, value, cells) if PLACEHOLDER.search(it) else it for it in source.schema.bases]
-                columns[name] = resolver.resolve(_file_names(resolver.column, value, cells), bases)
+                columns[name] = resolver.resolve(_file_names(resolver.column, value, cells), bases, homes)
         yield batch, columns
 
 
@@ -122,23 +126,13 @@ def _dataset_verdicts(source: Source, plan: Plan) -> Verdicts:
 
 def _all_claims(plan: Plan, view: Tree) -> Iterator[Claims]:
     for original in plan.sources:
-        source = _unread_copy(original, view)
+        source = original.unread_copy(view)
         if not source.fields():
             list(view.walk())  # A missing split may turn up in any folder.
             continue
         with closing(batches_to_map(source, plan)) as batches:
             for batch, columns in _match(source, plan, batches):
                 yield from _stake(batch, columns)
-
-
-def _unread_copy(source: Source, view: Tree) -> Source:
-    """The source as it was made, stamping `view`. Another thread may be reading the original."""
-    fresh = copy.copy(source)
-    for name in list(vars(fresh)):
-        if isinstance(getattr(type(fresh), name, None), cached_property):
-            delattr(fresh, name)
-    fresh.tree, fresh.warnings = view, []
-    return fresh
 
 
 def _homes(batch: Batch) -> str | pa.Array:

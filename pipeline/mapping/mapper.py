@@ -7,7 +7,8 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.mapping.file_columns import batches_to_map, column_texts, with_files
+from pipeline.mapping.extraction import extract
+from pipeline.mapping.file_columns import batches_to_map, with_files, written_text
 from pipeline.mapping.matches import Files
 from pipeline.mapping.numbers import NUMBER_TYPES, parse_numbers
 from pipeline.mapping.plan import Plan
@@ -41,15 +42,16 @@ class _Mapper:
         if not len(batch):
             yield Mapped(self.plan.arrow_schema.empty_table(), problems[0])
             return
-        texts, _ = column_texts(self.source, self.plan, batch)
         arrays, unread = [], {}
         for name, column in self.plan.columns.items():
             if name in files:
                 array = self.source.tree.root.addresses_of(files[name].paths)
                 shown, faults = files[name].values, files[name].faults
             else:
-                shown = texts[name]
-                array, faults = self._convert(name, column, shown)
+                shown = written_text(self.source, name, column, batch)
+                text, unmatched = extract(shown, column)
+                array, faults = self._convert(name, column, text)
+                faults |= unmatched
             arrays.append(array)
             if faults:
                 problems.append(_located(faults, name, shown, batch))

@@ -19,13 +19,14 @@ from pipeline.schema import Column
 from pipeline.storage.names import hashes_of
 from pipeline.storage.path_columns import folders_of, is_absolute, slashed
 from pipeline.storage.spellings import folder_within, folders_like, is_on_this_machine, other_spellings
-from pipeline.storage.tree import Tree
+from pipeline.storage.tree import Tree, folders_above
 from pipeline.support.problems import Fault, Kind
 from pipeline.support.text import listed, quoted
 
 _OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "the path leaves the dataset's folder")
 _EMPTY = Fault(Kind.UNRESOLVED_PATH, "the cell is empty")
 Bases = tuple[str, ...]
+Anchors = tuple[str, ...]
 Searches = dict[str, tuple[Search, Tree]]
 """A column's searches by the folder that they start from, each with the view of the tree that stamped its files."""
 
@@ -35,7 +36,7 @@ class Resolver:
 
     def __init__(self, source: Source, column: Column, is_audio: bool, searches: Searches) -> None:
         schema = source.schema
-        self.tree, self.anchors, self.strict, self.column = source.tree, source.anchors, schema.strict, column
+        self.tree, self.anchors, self.strict, self.column = source.tree, tuple(source.anchors), schema.strict, column
         self.extension = column.file_extension
         if not self.extension and schema.format == "json" and column.dtype == "file_path":
             self.extension = schema.audio_extension
@@ -46,42 +47,45 @@ class Resolver:
             self._wants_audio = is_audio
         self._searches = searches
 
-    def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array]) -> Files:
-        """Each base is one folder, or one for each row."""
+    def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array], homes: str | pa.Array | None) -> Files:
+        """Each base is one folder, or one for each row. So is `homes`, which gives rows anchors of their own."""
         matches = Matches(values)
         is_filled = pc.binary_length(matches.values).to_numpy() > 0
         if not self.column.optional:
             matches.fail(np.flatnonzero(~is_filled), _EMPTY)
         # Rows are gathered by the folder to search, so that one that many groups share is searched once.
-        searched: dict[tuple[str, bool], list[Ints]] = defaultdict(list)
-        for (head, *folders), rows in _groups([matches.heads, *map(slashed, bases)], np.flatnonzero(is_filled)):
-            rows = self._look_up(matches, rows, head, tuple(folders))
+        searched: dict[tuple[str, bool, Anchors], list[Ints]] = defaultdict(list)
+        keys = [matches.heads, "" if homes is None else homes, *map(slashed, bases)]
+        for (head, home, *folders), rows in _groups(keys, np.flatnonzero(is_filled)):
+            anchors = self.anchors if homes is None else tuple(folders_above(home))
+            rows = self._look_up(matches, rows, head, tuple(folders), anchors)
             if len(rows):
                 by_name = self.column.path_match_strategy == "exact" or is_absolute(head)
-                for start in self._search_starts(tuple(folders)):
-                    searched[start, by_name].append(rows)
-        for (start, by_name), parts in searched.items():
-            self._search(matches, np.concatenate(parts), start, by_name)
+                for start in self._search_starts(tuple(folders), anchors):
+                    # Only a value with folders needs its anchors, to judge whether they fit.
+                    searched[start, by_name, anchors if head else self.anchors].append(rows)
+        for (start, by_name, anchors), parts in searched.items():
+            self._search(matches, np.concatenate(parts), start, by_name, anchors)
         return matches.finish()
 
-    def _look_up(self, matches: Matches, rows: Ints, head: str, bases: Bases) -> Ints:
+    def _look_up(self, matches: Matches, rows: Ints, head: str, bases: Bases, anchors: Anchors) -> Ints:
         """Looks for rows whose values start with the folders in `head`. Returns those that a search should seek."""
-        places = self._places(self.anchors, bases, head)
+        places = self._places(anchors, bases, head)
         # A split's own folder comes before the root, whose files may be another split's.
-        nearest_first = self._places(sorted(self.anchors, key=len, reverse=True), bases, head)
+        nearest_first = self._places(sorted(anchors, key=len, reverse=True), bases, head)
         rows = self._as_written(matches, rows, nearest_first)
         if len(rows) and not self.strict and (self.is_direct or head):  # A search ignores a bare name's case itself.
             rows = self._in_another_case(matches, rows, nearest_first, head)
         if not len(rows):
             return rows
 
-        if self._leaves_root(head, bases):
+        if self._leaves_root(head, bases, anchors):
             matches.fail(rows, _OUTSIDE)
             if self.strict or not head.startswith("/"):
                 return rows[:0]
             return rows[~is_on_this_machine(head, matches.names.take(rows).to_pylist(), self.suffixes)]
         if not self.is_direct:
-            below = listed([start or "./" for start in self._search_starts(bases)], 5)
+            below = listed([start or "./" for start in self._search_starts(bases, anchors)], 5)
             message = f"the {self.column.path_match_strategy} search below {below} found no file"
             matches.fail(rows, Fault(Kind.UNRESOLVED_PATH, message))
             return rows
@@ -94,15 +98,15 @@ class Resolver:
             return self._inside([head])
         return self._inside([start + head for start in [*_under(anchors, bases), *anchors, ""]])
 
-    def _search_starts(self, bases: Bases) -> list[str]:
-        return self._inside(_under(self.anchors, bases) or self.anchors[:1])
+    def _search_starts(self, bases: Bases, anchors: Anchors) -> list[str]:
+        return self._inside(_under(anchors, bases) or anchors[:1])
 
     def _inside(self, folders: Sequence[str]) -> list[str]:
         places = (folder_within(self.tree, folder) for folder in folders)
         return list(dict.fromkeys(place for place in places if place is not None))
 
-    def _leaves_root(self, head: str, bases: Bases) -> bool:
-        starts = [*_under(self.anchors[:1], bases[:1]), self.anchors[0]]
+    def _leaves_root(self, head: str, bases: Bases, anchors: Anchors) -> bool:
+        starts = [*_under(anchors[:1], bases[:1]), anchors[0]]
         return any(folder_within(self.tree, posixpath.join(start, head)) is None for start in starts)
 
     def _as_written(self, matches: Matches, rows: Ints, places: list[str]) -> Ints:
@@ -164,7 +168,7 @@ class Resolver:
         if self.column.dtype == "file_path":
             matches.place(rows, places[0], "")
 
-    def _search(self, matches: Matches, rows: Ints, start: str, by_name: bool) -> None:
+    def _search(self, matches: Matches, rows: Ints, start: str, by_name: bool, anchors: Anchors) -> None:
         folders = folders_like(self.tree, start, self.strict)
         if not folders:
             return
@@ -174,7 +178,7 @@ class Resolver:
             self._searches[start] = search, view
         search, view = self._searches[start]
         values = matches.values.take(rows).to_pylist()
-        found = search.exact(values, self.extension, self.anchors) if by_name else search.contains(values)
+        found = search.exact(values, self.extension, anchors) if by_name else search.contains(values)
         self.tree.stamps.update(view.stamps.copy())  # Another source's thread may be adding to them.
 
         for at in np.flatnonzero(found.files == AMBIGUOUS).tolist():

@@ -72,7 +72,8 @@ def plan_columns(schema: Schema, sources: Sequence[Source]) -> Plan:
             continue
         supplied = [*fields, label] if source.partition else fields
         for name, column in declared.items():
-            if column.source_column in fields or (schema.columns and column.source_column in supplied):
+            is_there = column.source_column in (supplied if schema.columns else fields)
+            if is_there or column.value is not None:
                 _check_placeholders(schema, source, column, supplied)
                 columns.setdefault(name, column)
         if source.partition or schema.strategy.supplies_split:

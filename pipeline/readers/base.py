@@ -1,10 +1,11 @@
 """What a strategy provides: sources, each a stream of raw batches with the folders that its paths start from."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
-from typing import Literal
+from functools import cached_property
+from typing import Literal, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -45,22 +46,33 @@ Batches = Generator[Batch, None, None]
 def coalesce(batches: Batches, size: int) -> Batches:
     """Joins batches until they hold `size` bytes."""
     held: list[Batch] = []
-    for batch in chain(batches, [None]):
-        if batch is not None and not len(batch):
-            yield batch
-        elif batch is not None:
-            held.append(batch)
-        if held and (batch is None or sum(cells.nbytes for part in held for cells in part.cells.values()) > size):
-            files: list[str] = []
-            lines: list[int | None] = []
-            problems: list[Problem] = []
-            for part in held:
-                problems += [p if p.row is None else p._replace(row=p.row + len(files)) for p in part.problems]
-                files += part.files
-                lines += part.lines or [None] * len(part)
-            cells = {name: pa.concat_arrays([part.cells[name] for part in held]) for name in held[0].cells}
-            yield Batch(cells, files, lines, problems)
-            held = []
+    held_bytes = 0
+    for batch in batches:
+        if not len(batch):
+            if batch.problems:
+                yield batch
+            continue
+        held.append(batch)
+        held_bytes += sum(cells.get_total_buffer_size() for cells in batch.cells.values())
+        if held_bytes > size:
+            yield _joined(held)
+            held, held_bytes = [], 0
+    if held:
+        yield _joined(held)
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    files: list[str] = []
+    lines: list[int | None] = []
+    problems: list[Problem] = []
+    for part in batches:
+        problems += [it if it.row is None else it._replace(row=it.row + len(files)) for it in part.problems]
+        files += part.files
+        lines += part.lines or [None] * len(part)
+    cells = {name: pa.concat_arrays([part.cells[name] for part in batches]) for name in batches[0].cells}
+    return Batch(cells, files, lines, problems)
 
 
 class Source(ABC):
@@ -70,6 +82,10 @@ class Source(ABC):
     """Raise it when the same files come to give other rows. That makes what this reader published stale."""
     own_paths: tuple[str, ...] = ()
     """Fields that hold the address of a file that was found."""
+    reads_many = False
+    """True if one instance reads all of `paths`. Otherwise each file of `index_files` gets an instance of its own."""
+    has_anchors_by_row = False
+    """True if a row's paths start from the folder of its own file, and then from those above."""
     is_all_text = False
     """True if no undeclared column may be taken for numbers, as a folder named 2019 is no number."""
 
@@ -79,6 +95,9 @@ class Source(ABC):
         """`origin` is the file or pattern that the rows come from."""
         self.schema, self.tree = schema, tree.fork()
         self.origin, self.partition, self.anchors = origin, partition, list(anchors)
+        self.paths = [origin]
+        self.supplied: frozenset[FieldName] = frozenset()
+        """The source columns that come from elsewhere, such as a joined file, if the source lacks them."""
         self.warnings: list[str] = []
         """What the user should know of how the source was read. Complete once `batches` has ended."""
 
@@ -101,8 +120,25 @@ class Source(ABC):
 
     @property
     def required(self) -> list[FieldName]:
-        supplied = self.schema.partition_column if self.partition else None
-        return [name for name, required in self.schema.wanted.items() if required and name != supplied]
+        label = self.schema.partition_column if self.partition else None
+        needed = [name for name, required in self.schema.wanted.items() if required]
+        return [name for name in needed if name != label and name not in self.supplied]
+
+    def gives_addresses(self, name: FieldName | None) -> bool:
+        return name in self.own_paths
+
+    def row_files(self) -> list[str]:
+        """The files that the rows come from."""
+        return self.paths
+
+    def unread_copy(self, view: Tree) -> Self:
+        """The source as it was made, stamping `view`. Another thread may be reading the original."""
+        fresh = copy.copy(self)
+        for name in list(vars(fresh)):
+            if isinstance(getattr(type(fresh), name, None), cached_property):
+                delattr(fresh, name)
+        fresh.tree, fresh.warnings = view, []
+        return fresh
 
     def bind(self, names: Sequence[str], remedy: str = "") -> dict[FieldName, int]:
         """The position among `names` of each source column in use."""

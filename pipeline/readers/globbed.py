@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
 from pipeline.schema import FieldName
-from pipeline.schema.model import GLOB_SOURCE
 from pipeline.storage.path_columns import split_paths
 from pipeline.storage.patterns import Matches, Pattern, match_files
 from pipeline.support.errors import CatalogError
@@ -34,6 +33,9 @@ class Globbed(Source):
             fault = f"no rows: no file matches file_pattern {quoted(pattern)}"
             raise CatalogError(self.tree.root.address, fault, "Mend the pattern, or the dataset's root.")
         return matches
+
+    def row_files(self) -> list[str]:
+        return self.matches.paths()
 
     def texts(self, paths: list[str]) -> Iterator[tuple[list[int], list[str], list[Problem]]]:
         """A batch at a time: the positions of the readable files, their stripped text, and the others' problems."""
@@ -82,8 +84,8 @@ class Files(Globbed):
         cells = {}
         for field in self.fields():
             source = _DEFAULT_COLUMNS.get(field, str(field))
-            if source.startswith("parent") and (match := GLOB_SOURCE.fullmatch(source)):
-                above = [_ancestor_name(folder, int(match[1] or 0)) for folder in folders.dictionary.to_pylist()]
+            if source.startswith("parent"):
+                above = [ancestor_name(folder, source) for folder in folders.dictionary.to_pylist()]
                 cells[field] = text_array(above).take(folders.indices)
             elif source == "path":
                 cells[field] = self.tree.root.addresses_of(relative)
@@ -94,7 +96,8 @@ class Files(Globbed):
         return Batch(cells, paths, None, problems)
 
 
-def _ancestor_name(folder: str, levels_up: int) -> str | None:
-    """None from the root upwards: those names say where the dataset is kept, and nothing of its files."""
+def ancestor_name(folder: str, source: str) -> str | None:
+    """`parent` or `parents[N]`. None from the root upwards, whose names only say where the dataset is kept."""
+    levels_up = 0 if source == "parent" else int(source.removeprefix("parents[").removesuffix("]"))
     names = [name for name in folder.split("/") if name]
     return names[-1 - levels_up] if levels_up < len(names) else None

@@ -5,12 +5,16 @@ from collections.abc import Callable, Sequence
 
 from pipeline.readers.base import MissingSplit, Source
 from pipeline.readers.globbed import Files
+from pipeline.readers.index_files import IndexFiles
+from pipeline.readers.joined_file import JoinedFiles
+from pipeline.readers.joins import Joined
 from pipeline.readers.json_sources import JsonSidecars
 from pipeline.readers.registry import reader_for
 from pipeline.readers.sidecars import TextSidecars
 from pipeline.schema import Schema
+from pipeline.schema.strategies import MATCHED_FILES
 from pipeline.storage.patterns import Pattern, locate, shallowest
-from pipeline.storage.tree import Tree
+from pipeline.storage.tree import Tree, folders_above
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import fold, stem_of
 from pipeline.support.text import listed, quoted
@@ -26,12 +30,15 @@ def find_sources(schema: Schema, tree: Tree) -> list[Source]:
         held = sorted([*tree.folder("").files, *(f"{name}/" for name in tree.folder("").folders)])
         expected = " or ".join(quoted(source.origin) for source in sources[:6])
         raise CatalogError(tree.root.address, f"expected {expected}, found only {listed(held, 10)}", remedy)
-    return sources
+    if not schema.join:
+        return sources
+    files = JoinedFiles(schema)
+    return [source if isinstance(source, MissingSplit) else Joined(source, files) for source in sources]
 
 
 def _index(schema: Schema, tree: Tree) -> list[Source]:
     """root/**/<index_file>"""
-    return [_indexed(schema, tree, "", None)]
+    return [IndexFiles(schema, tree, "") if schema.index_files else _indexed(schema, tree, "", None)]
 
 
 def _multi_sections(schema: Schema, tree: Tree) -> list[Source]:
@@ -64,8 +71,7 @@ def _multi_split(schema: Schema, tree: Tree) -> list[Source]:
     for split in splits:
         if path := found.get(split):
             # After the root, the file's folder and those above it: an archive may add a folder around the dataset.
-            folders = [path[: at + 1] for at, letter in enumerate(path) if letter == "/"]
-            sources.append(table_source(schema, tree, path, split, ["", *reversed(folders)]))
+            sources.append(table_source(schema, tree, path, split, ["", *folders_above(path)[:-1]]))
         else:
             sources.append(MissingSplit(schema, tree, schema.splits_file_pattern.replace("/*.", f"/{split}."), split))
     return sources
@@ -76,16 +82,21 @@ def table_source(schema: Schema, tree: Tree, path: str, partition: str | None, a
 
 
 def _paired_glob(schema: Schema, tree: Tree) -> list[Source]:
+    if schema.strategy is MATCHED_FILES:
+        return _glob(schema, tree)
     return [JsonSidecars(schema, tree, "") if schema.format == "json" else TextSidecars(schema, tree, "")]
 
 
 def _glob(schema: Schema, tree: Tree) -> list[Source]:
     """root/<split>/**/<file_pattern>, or without the split's folder"""
+    reader = IndexFiles if schema.strategy is MATCHED_FILES else Files
     sources: list[Source] = []
     for split in schema.declared_partitions:
         folder = locate(tree, posixpath.normpath(split), schema.strict, is_folder=True)
-        sources.append(Files(schema, tree, f"{folder}/", split) if folder else MissingSplit(schema, tree, split, split))
-    return sources or [Files(schema, tree, "")]
+        sources.append(
+            reader(schema, tree, f"{folder}/", split) if folder else MissingSplit(schema, tree, split, split)
+        )
+    return sources or [reader(schema, tree, "")]
 
 
 _STRATEGIES: dict[str, Callable[[Schema, Tree], list[Source]]] = {

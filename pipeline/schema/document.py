@@ -110,7 +110,11 @@ class _Builder:
 def _scalar(event: yaml.ScalarEvent, key: str) -> str | int | None:
     if not event.style and event.value in _NULLS:
         return None
-    is_position = key == "source_column" and not event.style and re.fullmatch(r"0|[1-9][0-9]{0,4}", event.value)
+    is_position = (
+        key in ("source_column", "key", "file_key")
+        and not event.style
+        and re.fullmatch(r"0|[1-9][0-9]{0,4}", event.value)
+    )
     return int(event.value) if is_position else str(event.value)
 
 

@@ -3,6 +3,7 @@
 The readers are named and not imported, so that a schema is checked without them, and each loads only when it is used.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -11,15 +12,20 @@ class Format(NamedTuple):
     """A module in `pipeline/readers/`, then the name of its `Source` class."""
     suffixes: tuple[str, ...] = ()
     """A file with one of these needs no `format` in its schema. In lower case."""
+    may_have_header: bool = False
+    columns: Mapping[str, Mapping[str, object]] | None = None
+    """The `columns` of a schema that gives none. Without them, the file's own columns are published."""
+    is_sidecar_text: bool = False
+    """True if `glob` and `paired_glob` take such a file for one text, and do not hand it to the reader."""
 
 
 FORMATS = {
-    "csv": Format("delimited.Delimited", (".csv",)),
-    "tsv": Format("delimited.Delimited", (".tsv", ".tab")),
-    "pipe": Format("delimited.Delimited", (".psv",)),
-    "txt": Format("delimited.Delimited"),
-    "json": Format("json_sources.JsonIndex", (".json",)),
-    "jsonl": Format("json_sources.JsonLines", (".jsonl", ".ndjson")),
+    "csv": Format("delimited.Delimited", (".csv",), may_have_header=True, is_sidecar_text=True),
+    "tsv": Format("delimited.Delimited", (".tsv", ".tab"), may_have_header=True, is_sidecar_text=True),
+    "pipe": Format("delimited.Delimited", (".psv",), may_have_header=True, is_sidecar_text=True),
+    "txt": Format("delimited.Delimited", may_have_header=True, is_sidecar_text=True),
+    "json": Format("json_sources.JsonIndex", (".json",), is_sidecar_text=True),
+    "jsonl": Format("json_sources.JsonLines", (".jsonl", ".ndjson"), is_sidecar_text=True),
     "lines": Format("lines.Lines"),
 }
 

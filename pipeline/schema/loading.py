@@ -4,12 +4,15 @@ import os
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from pipeline.schema.document import MAX_BYTES, Keys, parse_document
-from pipeline.schema.model import UNNAMED_FILE, Column, Schema
+from pipeline.schema.model import UNNAMED_FILE, Schema
+from pipeline.schema.parts import Column, Join
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.text import did_you_mean, listed, quoted, visible
+
+_NESTED: dict[str, type[BaseModel]] = {"columns": Column, "join": Join}
 
 
 def load_schema(source: str | os.PathLike[str] | Mapping[str, Any]) -> Schema:
@@ -46,18 +49,23 @@ def _validate(document: Any, file: str) -> Schema:
 def _explain(invalid: ValidationError) -> tuple[tuple[str | int, ...], str, str]:
     """The most telling of pydantic's errors, as a path of keys, a fault and a remedy."""
     error = min(invalid.errors(), key=lambda error: error["type"] not in ("extra_forbidden", "value_error"))
-    path = error["loc"][: 3 if error["loc"][:1] == ("columns",) else 1]
+    model = _NESTED.get(str(error["loc"][0])) if error["loc"] else None
+    path = error["loc"][: 3 if model else 1]
     name, said = ".".join(map(str, path)), error["msg"].removeprefix("Value error, ")
     if not path:
         return ("root_strategy",), said, "Mend the schema, or choose another root_strategy."
     if error["type"] == "missing":
         return path, f"{name} is missing", "Add it."
     if error["type"] == "extra_forbidden":
-        keys = Column.model_fields
-        return path, f"unknown column key {name}", f"{did_you_mean(path[-1], keys)} The keys: {listed(keys)}.".strip()
+        keys = (model or Schema).model_fields
+        return (
+            path,
+            f"unknown {(model or Schema).__name__.lower()} key {name}",
+            f"{did_you_mean(path[-1], keys)} The keys: {listed(keys)}.".strip(),
+        )
     if error["type"] == "model_type":
-        said = "expected keys such as source_column"
-    field = (Column if len(path) == 3 else Schema).model_fields.get(str(path[-1]))
+        said = f"expected keys such as {next(iter((model or Schema).model_fields))}"
+    field = (model if model and len(path) == 3 else Schema).model_fields.get(str(path[-1]))
     choices = [choice for choice in get_args(field and field.annotation) if isinstance(choice, str)]
     remedy = did_you_mean(_shown(error["input"]), choices) or "Mend that value."
     return path, f"{name}: {said.replace('Input should be', 'expected')}, found {_shown(error['input'])}", remedy

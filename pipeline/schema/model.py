@@ -1,44 +1,46 @@
 """What a schema may say. The descriptions here become the JSON Schema for editors."""
 
-import posixpath
 import re
 from collections import Counter
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
     PrivateAttr,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from pipeline.schema.formats import FORMATS
-from pipeline.schema.strategies import JSON_SIDECARS, STRATEGIES, Strategy
+from pipeline.schema.formats import FORMATS, format_of_suffix
+from pipeline.schema.parts import Column, Join, Model
+from pipeline.schema.strategies import INDEX_FILES, JSON_SIDECARS, MATCHED_FILES, STRATEGIES, Strategy
+from pipeline.schema.values import (
+    Encoding,
+    Extension,
+    FieldName,
+    FormatName,
+    InnerPath,
+    Name,
+    Role,
+    Separator,
+    StrategyName,
+    inside,
+)
+from pipeline.support.filenames import suffix_of
 from pipeline.support.stamps import digest
 from pipeline.support.text import listed, quoted
-
-FieldName = str | int
-"""A source column: its name, or its position from 0."""
 
 PLACEHOLDER = re.compile(r"\$\{\s*([^}]+?)\s*\}")
 DATASET_ID = re.compile(r"[^\W_][\w.-]{0,127}")
 GLOB_SOURCE = re.compile(r"path|name|stem|parent|content|parents\[([0-9]{1,3})\]")
+PATH_SOURCE = re.compile(r"stem|parent|parents\[[0-9]{1,3}\]")
+"""The source columns that an index file's path gives to its rows."""
 _DESCRIBING_KEYS = {"name", "description", "language", "license", "url"}
 UNNAMED_FILE = "schema"
 """Stands for the file in messages about a schema that was given as a mapping."""
 TASK_CONTRACTS = {"ASR": ("audio_path", "transcription"), "TTS": ("audio_path", "transcription"), "LLM": ("text",)}
-
-if TYPE_CHECKING:
-    FormatName = str
-    StrategyName = str
-else:
-    FormatName = Literal[*FORMATS]
-    StrategyName = Literal[*STRATEGIES]
 
 
 def id_from_name(name: str) -> str:
@@ -46,54 +48,11 @@ def id_from_name(name: str) -> str:
     return "-".join(re.findall(r"[^\W_][\w.-]*", name))[:100]
 
 
-def _inside(path: str) -> str:
-    clean = posixpath.normpath(path.replace("\\", "/"))
-    if clean.startswith("/") or clean.split("/")[0] == ".." or "\0" in clean:
-        raise ValueError("expected a relative path that stays inside the dataset's folder")
-    return clean
+def _format_name(name: str | None, pattern: str) -> str | None:
+    return name.lower() if name else format_of_suffix(suffix_of(pattern))
 
 
-def _dotted(extension: str) -> str:
-    if re.search(r"[/\\\0]", extension):
-        raise ValueError("expected a file extension such as .wav")
-    return extension if extension.startswith(".") or not extension else f".{extension}"
-
-
-def _template(template: str) -> str:
-    _inside(template)
-    return template
-
-
-InnerPath = Annotated[str, AfterValidator(_inside)]
-Extension = Annotated[str, AfterValidator(_dotted)]
-Name = Annotated[str, Field(min_length=1)]
-Role = Literal["audio", "text", "speaker", "start", "end", "duration", "split"]
-
-
-class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True)
-
-
-class Column(_Model):
-    source_column: Annotated[int, Field(ge=0, lt=100_000, strict=True)] | str
-    """The source column's name, or its position from 0."""
-    dtype: Literal["string", "category", "int", "float", "file_path", "file_content"] = "string"
-    """`file_path` finds the file that the cell names; `file_content` also reads it."""
-    optional: bool = False
-    """Leave the column out where the source lacks it."""
-    path_match_strategy: Literal["direct", "exact", "contains"] = "direct"
-    """How to search for a file that is not where the cell says."""
-    file_extension: Extension | None = None
-    """Added to a name that does not resolve as written."""
-    path_template: Annotated[str, AfterValidator(_template)] | None = None
-    """Composes the file's name from `${value}` and `${Other column}`."""
-
-    @property
-    def names_file(self) -> bool:
-        return self.dtype in ("file_path", "file_content")
-
-
-class Schema(_Model):
+class Schema(Model):
     """Describes how a dataset's files become one table."""
 
     dataset_id: str
@@ -116,11 +75,19 @@ class Schema(_Model):
     """The format of the index or the sidecars. By default an index's suffix tells."""
     index_file: InnerPath | None = None
     """The file that lists the rows."""
-    separator: Annotated[str, Field(pattern=r'^[^"\r\n]{1,8}$')] | None = None
+    index_files: InnerPath | list[InnerPath] | None = None
+    """In place of `index_file`: one or more patterns, whose matches are all read."""
+    join: list[Join] = []
+    """Further files, whose columns are added to the rows."""
+    sheet: Name | None = None
+    """The sheet of a spreadsheet."""
+    tiers: list[Name] | None = None
+    """The tiers of an annotation that give rows."""
+    separator: Separator | None = None
     """What stands between cells. Wins over `format`."""
     has_header: bool = True
     """Without a header, `source_column` is a position."""
-    encoding: str = "utf-8"
+    encoding: Encoding = "utf-8"
     """The encoding of every text file."""
     quoting: Literal["minimal", "none"] | None = None
     """`minimal` reads quotes as CSV does; `none` keeps them as text."""
@@ -158,6 +125,23 @@ class Schema(_Model):
     _file: str = PrivateAttr(UNNAMED_FILE)
     _warnings: list[str] = PrivateAttr(default_factory=list)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_formats_columns(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict) or keys.get("columns"):
+            return keys
+        files = keys.get("index_file") or keys.get("index_files") or keys.get("file_pattern") or ""
+        first = str(files[0] if isinstance(files, list) else files)
+        # A glob lists files of any kind, so only a declared format makes it read them.
+        name = _format_name(str(keys.get("format") or ""), "" if keys.get("root_strategy") == "glob" else first)
+        form = FORMATS.get(name or "")
+        return keys | {"columns": form.columns} if form and form.columns else keys
+
+    @field_validator("join", "tiers", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return value if isinstance(value, list) or value is None else [value]
+
     @field_validator("dataset_id")
     @classmethod
     def _plain_id(cls, value: str) -> str:
@@ -170,24 +154,10 @@ class Schema(_Model):
     def _lower(cls, value: Any) -> Any:
         return value.lower() if isinstance(value, str) else value
 
-    @field_validator("separator")
-    @classmethod
-    def _unescaped(cls, value: str | None) -> str | None:
-        return value and value.replace("\\|", "|").replace("\\t", "\t")
-
-    @field_validator("encoding")
-    @classmethod
-    def _text_encoding(cls, value: str) -> str:
-        try:
-            "a".encode(value)
-        except (LookupError, ValueError):
-            raise ValueError("expected an encoding such as utf-8, utf-16 or cp1252") from None
-        return value
-
     @field_validator("splits", "sections")
     @classmethod
     def _distinct_folders(cls, names: list[str] | None) -> list[str] | None:
-        if any(count > 1 for count in Counter(map(_inside, names or ())).values()):
+        if any(count > 1 for count in Counter(map(inside, names or ())).values()):
             raise ValueError("expected each name once")
         return names
 
@@ -195,7 +165,9 @@ class Schema(_Model):
     def _fits_strategy(self) -> Self:
         if missing := [key for key in self.strategy.needs if not getattr(self, key)]:
             raise ValueError(f"root_strategy {self.root_strategy} needs {' and '.join(missing)}")
-        if self.root_strategy == "glob" and (
+        if self.index_files and (self.index_file or self.root_strategy != "index"):
+            raise ValueError("index_files stands in place of index_file, with the root_strategy index")
+        if self.strategy is STRATEGIES["glob"] and (
             unknown := [it for it in self.wanted if not GLOB_SOURCE.fullmatch(str(it))]
         ):
             raise ValueError(f"a glob's sources are path, name, stem, parent, parents[N], content; found {unknown[0]}")
@@ -239,7 +211,26 @@ class Schema(_Model):
     def strategy(self) -> Strategy:
         if self.root_strategy == "paired_glob" and self.format == "json":
             return JSON_SIDECARS
-        return STRATEGIES[self.root_strategy]
+        if self.root_strategy in ("glob", "paired_glob") and not FORMATS[self.file_format or "txt"].is_sidecar_text:
+            return MATCHED_FILES
+        return INDEX_FILES if self.index_files else STRATEGIES[self.root_strategy]
+
+    @property
+    def index_patterns(self) -> list[str]:
+        patterns = self.index_files or self.file_pattern or []
+        return [patterns] if isinstance(patterns, str) else patterns
+
+    @property
+    def has_many_indexes(self) -> bool:
+        return self.root_strategy == "multi_sections" or bool(self.index_files)
+
+    @property
+    def file_format(self) -> str | None:
+        """As declared, or as the suffix of the index tells."""
+        if self.root_strategy == "glob":
+            return self.format
+        named = self.splits_file_pattern if self.root_strategy == "multi_split" else self.index_file
+        return _format_name(self.format, named or next(iter(self.index_patterns), ""))
 
     @property
     def declared_partitions(self) -> list[str]:
@@ -270,7 +261,11 @@ class Schema(_Model):
         found = self.strategy.audio_source
         if not self.columns:
             return "audio_path" if found else None
-        paths = [name for name, it in self.columns.items() if it.dtype == "file_path" or it.source_column == found]
+        paths = [
+            name
+            for name, it in self.columns.items()
+            if it.dtype == "file_path" or (found and it.source_column == found)
+        ]
         return "audio_path" if "audio_path" in paths else next(iter(paths), None)
 
     @property
@@ -284,6 +279,12 @@ class Schema(_Model):
             return [audio] if (audio := self.roles.get("audio")) else []
         return [name for name, column in self.columns.items() if column.names_file and not column.optional]
 
+    def for_joined_file(self, join: Join, path: str) -> "Schema":
+        """How to read the file, with all its columns."""
+        keys = join.model_dump(include={"format", "separator", "has_header", "quoting", "sheet", "record_path"})
+        keys |= {"encoding": join.encoding or self.encoding, "strict": self.strict}
+        return Schema.model_validate({"dataset_id": self.dataset_id, "index_file": path} | keys)
+
     def placeholders(self, column: Column) -> list[str]:
         templates = [column.path_template or "", *self.bases] if column.names_file else []
         return [name for template in templates for name in PLACEHOLDER.findall(template) if name != "value"]
@@ -294,5 +295,8 @@ class Schema(_Model):
         wanted: dict[FieldName, bool] = {}
         for column in self.columns.values():
             for field in (column.source_column, *self.placeholders(column)):
-                wanted[field] = wanted.get(field, False) or not column.optional
+                if field is not None:
+                    wanted[field] = wanted.get(field, False) or not column.optional
+        if self.columns:
+            wanted |= {join.key: True for join in self.join if join.key is not None}
         return wanted

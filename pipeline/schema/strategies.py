@@ -30,3 +30,7 @@ STRATEGIES = {
 }
 JSON_SIDECARS = Strategy(("file_pattern", "columns"), "a record in a file that matches {}")
 """`paired_glob` with `format: json`."""
+INDEX_FILES = Strategy(("index_files",), "a record of a file that matches {}")
+"""`index` with `index_files`."""
+MATCHED_FILES = Strategy(("file_pattern",), "a record of a file that matches {}", "splits")
+"""`glob` or `paired_glob` with a format that has rows of its own, such as subtitles."""

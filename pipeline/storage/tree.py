@@ -17,6 +17,10 @@ from pipeline.support.stamps import Stamp
 OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "a link leads outside the dataset, where nothing is read")
 
 
+class ChangedFileError(CatalogError):
+    """What was read so far cannot be trusted, so the run must end."""
+
+
 class Tree:
     """Paths are relative to the root. A folder's path ends in a slash, and the root's is empty."""
 
@@ -91,7 +95,7 @@ class Tree:
             raise CatalogError(where, "a link leads outside the dataset", "Copy the file into the dataset.")
         with self.volume.open(path) as (file, now):
             if self.stamps.setdefault(path, now) != now:
-                raise CatalogError(where, "the file changed during the run", "Run again once it is written.")
+                raise ChangedFileError(where, "the file changed during the run", "Run again once it is written.")
             yield file
 
     def read_texts(self, paths: list[str], encoding: str, tidy: bool = False) -> Iterator[str | Fault]:
@@ -115,6 +119,11 @@ class Tree:
         if not linked:
             return set()
         return {path for path in paths if path[: path.rfind("/") + 1] in linked and not self.may_read(path)}
+
+
+def folders_above(path: str) -> list[str]:
+    """The file's own folder first, and the root last."""
+    return [*(path[: at + 1] for at in reversed(range(len(path))) if path[at] == "/"), ""]
 
 
 def is_gone(root: str) -> bool:

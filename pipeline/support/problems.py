@@ -17,6 +17,8 @@ class Kind(StrEnum):
     UNPAIRED_SIDECAR = "unpaired_sidecar"
     UNREADABLE_FILE = "unreadable_file"
     MISSING_SPLIT = "missing_split"
+    UNMATCHED_KEY = "unmatched_key"
+    UNMATCHED_PATTERN = "unmatched_pattern"
 
 
 PATH_KINDS = (Kind.UNRESOLVED_PATH, Kind.AMBIGUOUS_PATH, Kind.OUTSIDE_ROOT)
@@ -31,6 +33,8 @@ REMEDIES: dict[str, str] = {
     Kind.UNPAIRED_SIDECAR: "Add the audio beside each sidecar, or mend audio_extension or file_pattern.",
     Kind.UNREADABLE_FILE: "Mend or remove the files, or declare their `encoding`.",
     Kind.MISSING_SPLIT: "Add its file, or take it out of `splits` or `sections`.",
+    Kind.UNMATCHED_KEY: "Give each key one row in the joined file, or mend `join`; these rows' joined cells are null.",
+    Kind.UNMATCHED_PATTERN: "Mend the cells, or the column's `extract`.",
 }
 
 

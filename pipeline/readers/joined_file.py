@@ -1,0 +1,130 @@
+"""A file that `join` names, held in memory and looked up by the sorted hashes of its keys."""
+
+import threading
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.readers.base import Batch, Ints, find_field
+from pipeline.readers.registry import reader_for
+from pipeline.schema import Schema
+from pipeline.schema.formats import FORMATS
+from pipeline.schema.parts import Join
+from pipeline.storage.names import hashes_of
+from pipeline.storage.patterns import locate
+from pipeline.storage.tree import Tree, folders_above
+from pipeline.support.errors import CatalogError
+from pipeline.support.filenames import stem_of
+from pipeline.support.text import listed, quoted
+
+ABSENT, REPEATED = -1, -2
+
+
+def line_keys(batch: Batch, schema: Schema) -> pa.Array:
+    """Each row's line, counted from the first below the header."""
+    if len(batch) and (not batch.lines or None in batch.lines):
+        raise CatalogError(batch.files[0], "its rows have no lines to be joined by", "Give the join a `key`.")
+    return pc.subtract(pa.array(batch.lines or [], pa.int64()), _header_lines(schema))
+
+
+def _header_lines(schema: Schema) -> int:
+    return int(schema.has_header and FORMATS[schema.file_format or "txt"].may_have_header)
+
+
+class JoinedFile:
+    def __init__(self, join: Join, schema: Schema, tree: Tree, path: str) -> None:
+        self.path, self._schema = path, schema.for_joined_file(join, path)
+        source = reader_for(self._schema, path)(self._schema, tree, path)
+        self.names = list(map(str, source.fields()))
+        self._join, self._source = join, source
+
+    @property
+    def stamps(self) -> dict[str, tuple[int, int, int]]:
+        return self._source.tree.stamps
+
+    @cached_property
+    def _table(self) -> tuple[dict[str, pa.Array], pa.Array]:
+        """The columns and the keys."""
+        batches = [batch for batch in self._source.batches() if len(batch)]
+        columns = {
+            str(name): pa.chunked_array([batch.cells[name] for batch in batches], pa.string())
+            for name in self._source.fields()
+        }
+        columns = {name: cells.cast(pa.large_string()).combine_chunks() for name, cells in columns.items()}
+        if self._join.key is None:
+            lines = pa.chunked_array([line_keys(batch, self._schema) for batch in batches], pa.int64())
+            return columns, lines.combine_chunks().cast(pa.large_string())
+        places = find_field(self.names, self._join.key_in_file, self._schema.strict)
+        if len(places) != 1:
+            fault = f"expected the key {quoted(self._join.key_in_file)}, found {listed(self.names)}"
+            raise CatalogError(self._source.where, fault, "Mend the join's `file_key` or `separator`.")
+        return columns, pc.utf8_trim_whitespace(columns[self.names[places[0]]])
+
+    @cached_property
+    def _index(self) -> tuple[np.ndarray, Ints]:
+        """The keys' hashes in order, and the row of each."""
+        keys = self._table[1]
+        parts = [hashes_of(keys.slice(at, 1 << 16).to_pylist()) for at in range(0, len(keys) + 1, 1 << 16)]
+        hashes = np.concatenate(parts)
+        order = hashes.argsort()
+        return hashes[order], order
+
+    def rows_of(self, keys: pa.Array) -> Ints:
+        """The row that has each key, or else ABSENT or REPEATED. Spaces around a key do not count."""
+        keys = pc.utf8_trim_whitespace(keys)
+        hashes, order = self._index
+        if not len(hashes):
+            return np.full(len(keys), ABSENT)
+        wanted = hashes_of(keys.to_pylist())
+        starts, stops = hashes.searchsorted(wanted), hashes.searchsorted(wanted, side="right")
+        rows = order.take(starts, mode="clip")
+        is_same = pc.equal(self._table[1].take(rows), keys.cast(pa.large_string())).fill_null(False)
+        return np.where(is_same.to_numpy(zero_copy_only=False), np.where(stops - starts > 1, REPEATED, rows), ABSENT)
+
+    def take(self, column: str, rows: Ints) -> pa.Array:
+        if column not in self.names:
+            return pa.nulls(len(rows), pa.string())
+        return self._table[0][column].take(pa.array(rows, mask=rows < 0)).cast(pa.string())
+
+    @cached_property
+    def _lines(self) -> Ints:
+        lines: Ints = self._table[1].cast(pa.int64()).to_numpy()
+        return lines
+
+    @property
+    def last_line(self) -> int:
+        return int(self._lines.max(initial=0))
+
+    def lines_other_than(self, lines: Ints) -> list[tuple[int, str | None]]:
+        """Each with its line in the file, and its first cell."""
+        rows = np.flatnonzero(~np.isin(self._lines, lines))
+        numbers = (self._lines[rows] + _header_lines(self._schema)).tolist()
+        return list(zip(numbers, self.take(self.names[0], rows).to_pylist(), strict=True))
+
+
+class JoinedFiles:
+    """Shared by a dataset's sources, so that a file which all the splits join is read once."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._read: dict[tuple[Join, str], JoinedFile] = {}
+        self._lock = threading.Lock()
+
+    def find(self, join: Join, row_file: str, tree: Tree) -> JoinedFile | None:
+        """The file for the rows of `row_file`: the nearest in its folder or above, or else the dataset's only one."""
+        name = join.file.replace("${stem}", stem_of(row_file.rpartition("/")[2]))
+        nearby = (locate(tree, folder + name, strict=True) for folder in folders_above(row_file))
+        path = next(filter(None, nearby), None)
+        # A search could find the file of another language or split, unless none of them has one of its own.
+        if path is None and name == join.file and not self._schema.has_many_indexes:
+            path = locate(tree, name, self._schema.strict)
+        if path is None:
+            return None
+        with self._lock:
+            if (join, path) not in self._read:
+                self._read[join, path] = JoinedFile(join, self._schema, tree, path)
+            file = self._read[join, path]
+        tree.stamps.update(file.stamps.copy())
+        return file

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
+from pydantic import BaseModel, (
     AfterValidator,
     PrivateAttr,
     ValidationInfo,
@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from pipeline.schema.formats import FORMATS, format_of_suffix
-from pipeline.schema.parts import Column, Join, Model
+from pipeline.schema.parts import MODEL_CONFIG, Column, Join
 from pipeline.schema.strategies import INDEX_FILES, JSON_SIDECARS, MATCHED_FILES, STRATEGIES, Strategy
 from pipeline.schema.values import (
     Encoding,
@@ -52,8 +52,10 @@ def _format_name(name: str | None, pattern: str) -> str | None:
     return name.lower() if name else format_of_suffix(suffix_of(pattern))
 
 
-class Schema(Model):
+class Schema(BaseModel):
     """Describes how a dataset's files become one table."""
+
+    model_config = MODEL_CONFIG
 
     dataset_id: str
     """Names the data folder, the output folder and the asset."""

@@ -19,12 +19,12 @@ from pipeline.schema.values import (
 )
 from pipeline.support.filenames import stem_of
 
-
-class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True)
+MODEL_CONFIG = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True)
 
 
-class Column(Model):
+class Column(BaseModel):
+    model_config = MODEL_CONFIG
+
     source_column: Position | str | None = None
     """The source column's name, or its position from 0."""
     dtype: Literal["string", "category", "int", "float", "file_path", "file_content"] = "string"
@@ -54,7 +54,9 @@ class Column(Model):
         return self.dtype in ("file_path", "file_content")
 
 
-class Join(Model):
+class Join(BaseModel):
+    model_config = MODEL_CONFIG
+
     file: InnerPath
     """Sought beside the row's own file, and above it. `${stem}` is that file's stem."""
     key: Position | str | None = None

@@ -5,8 +5,9 @@ from collections import Counter
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, (
+from pydantic import (
     AfterValidator,
+    BaseModel,
     PrivateAttr,
     ValidationInfo,
     field_validator,

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 class Root:
     address: str
 
-    @property
+    @cached_property
     def _prefix(self) -> str:
         return os.path.join(self.address, "")
 

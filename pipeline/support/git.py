@@ -3,6 +3,8 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -13,14 +15,14 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.stamps import digest
 
 _TIMEOUT_SECONDS = 45  # Dagster gives a sensor 60.
+# Under a hook, these would point every command at the user's repository.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_LINK_MODE = "120000"
 _CREDENTIALS = re.compile(r"(?<=://)([^/]*)@")
 
 
-def _git(folder: Path, *args: str, **env: str) -> str:
-    # Under a hook, GIT_DIR and its kin would point every command at the user's repository.
-    inherited = {
-        key: value for key, value in os.environ.items() if not re.fullmatch("GIT_(DIR|WORK_TREE|INDEX_FILE)", key)
-    }
+def _git(folder: Path, *args: str, **env: str) -> bytes:
+    inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
     try:
         done = subprocess.run(
             ["git", "-C", folder, *args],
@@ -33,34 +35,72 @@ def _git(folder: Path, *args: str, **env: str) -> str:
         raise CatalogError(folder, f"git did not answer: {error}") from None
     if done.returncode:
         raise CatalogError(folder, " ".join(done.stderr.decode(errors="replace").split()))
-    return os.fsdecode(done.stdout)
+    return done.stdout
+
+
+def _records(folder: Path, *args: str) -> list[str]:
+    """The output of a command that was given `-z`."""
+    return os.fsdecode(_git(folder, *args)).split("\0")[:-1]
 
 
 def head(folder: Path) -> str | None:
-    """None outside a repository, and before its first commit."""
-    try:
-        return _git(folder, "rev-parse", "--verify", "HEAD").strip()
-    except CatalogError:
+    """None outside a repository, and before its first commit. Raises if git refuses the repository."""
+    real = folder.resolve()
+    if not real.is_dir() or not any((parent / ".git").exists() for parent in (real, *real.parents)):
         return None
+    return _git(folder, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--").decode().strip() or None
+
+
+def _tree(folder: Path, commit: str) -> Iterator[tuple[Path, str, str]]:
+    """The path, type and hash of everything below `folder`. A submodule's type is `commit`."""
+    for record in _records(folder, "ls-tree", "-r", "-z", "--end-of-options", commit):
+        about, name = record.split("\t", 1)
+        mode, kind, content_hash = about.split()
+        if mode != _LINK_MODE:  # What a link points to is not committed with it.
+            yield folder / name, kind, content_hash
+
+
+def heads(folder: Path) -> dict[Path, str]:
+    """HEAD of the folder's repository, and of each submodule that is checked out below it."""
+    if not (commit := head(folder)):
+        return {}
+    found = {folder: commit}
+    for path, kind, _ in _tree(folder, commit):
+        if kind == "commit" and (path / ".git").exists():
+            found |= heads(path)
+    return found
 
 
 def blobs(folder: Path, commit: str) -> dict[Path, str] | None:
-    """The hash of each file below `folder` at a commit. None if the commit is gone."""
+    """The hash of each file below `folder` at a commit. None if the repository has no such commit."""
     try:
-        entries = _git(folder, "ls-tree", "-r", "-z", "--end-of-options", commit).split("\0")[:-1]
+        return {path: content_hash for path, kind, content_hash in _tree(folder, commit) if kind == "blob"}
     except CatalogError:
         return None
-    return {folder / path: about.split()[-1] for about, path in (entry.split("\t", 1) for entry in entries)}
+
+
+def content(file: Path, commit: str) -> bytes | None:
+    """None if the commit is gone, or does not hold the file."""
+    content_hash = (blobs(file.parent, commit) or {}).get(file)
+    return _git(file.parent, "cat-file", "blob", content_hash) if content_hash else None
 
 
 def commits(folder: Path) -> dict[Path, str]:
-    """HEAD, for each file below `folder` that is as it was committed."""
-    if not (commit := head(folder)):
-        return {}
-    edited = _git(folder, "diff-index", "--numstat", "--relative", "-z", "HEAD", "--", ".").split("\0")[:-1]
-    return dict.fromkeys(
-        (blobs(folder, commit) or {}).keys() - {folder / line.split("\t", 2)[2] for line in edited}, commit
-    )
+    """HEAD, for each file below `folder` that is as it was committed. Nothing is known where git refuses."""
+    found: dict[Path, str] = {}
+    with suppress(CatalogError):
+        for checkout, commit in heads(folder).items():
+            changes = _records(checkout, "diff-index", "--numstat", "--relative", "-z", commit, "--", ".")
+            edited = {checkout / change.split("\t", 2)[2] for change in changes}
+            found |= {file: commit for file in blobs(checkout, commit) or {} if file not in edited}
+    return found
+
+
+def _with_setting(key: str, value: str) -> dict[str, str]:
+    """The variables that add a setting to those which the user has given git in the same way."""
+    given = os.environ.get("GIT_CONFIG_COUNT", "")
+    count = int(given) if given.isdecimal() else 0
+    return {"GIT_CONFIG_COUNT": str(count + 1), f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
 
 
 @dataclass(frozen=True)
@@ -89,7 +129,7 @@ class Remote:
         url, branch, subfolder = self._parts
         self._clone.mkdir(parents=True, exist_ok=True)
         # Through the environment, the URL's credentials are in no file and no command line.
-        config = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "remote.origin.url", "GIT_CONFIG_VALUE_0": url}
+        config = _with_setting("remote.origin.url", url)
         try:
             with FileLock(self._clone.with_suffix(".lock")):
                 _git(self._clone, "init", "--quiet")

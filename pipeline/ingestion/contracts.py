@@ -27,10 +27,19 @@ class BreachError(CatalogError):
     """The table is not fit to publish."""
 
     check = "rows"
+    option: str | None = None
+    """The field of `Request` that would accept it, so that each interface can say how to set that."""
 
 
 class PathsBreachError(BreachError):
     check = "paths"
+    option = "max_unresolved"
+
+
+class LossError(BreachError):
+    """Publishing would lose rows, or a file of the user's."""
+
+    option = "force"
 
 
 def check_candidate(request: Request, candidate: Candidate) -> None:
@@ -51,7 +60,7 @@ def check_candidate(request: Request, candidate: Candidate) -> None:
         for name in (table_name(partition.key) for partition in version.partitions):
             if is_foreign(dataset.files, name):
                 fault = "this file was not published by the catalog"
-                raise CatalogError(dataset.folder / name, fault, "Move it, or use --force.")
+                raise LossError(dataset.folder / name, fault, "Move it, or use --force.")
 
 
 def broken_contract(task: str | None, columns: Collection[str]) -> str | None:
@@ -133,4 +142,4 @@ def _split_source(schema: Schema) -> object:
 
 def _lost_rows(version: Version, subject: str, had: int, has: int) -> BreachError:
     fault = f"{subject} would go from {had:,} rows to {has:,}"
-    return BreachError(version.root, fault, "Check that the data is complete; --force accepts the loss.")
+    return LossError(version.root, fault, "Check that the data is complete; --force accepts the loss.")

@@ -17,6 +17,7 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.files import replacing
 from pipeline.catalog.reading import problems_of
 from pipeline.ingestion.candidate import Candidate
+from pipeline.ingestion.contracts import BreachError
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.problems import PROBLEM_SCHEMA, Problem
 
@@ -30,6 +31,8 @@ class Failure:
     root: str | None
     problems: dict[str, int]
     """Counts by kind."""
+    option: str | None = None
+    """The field of `Request` that would accept the table."""
 
 
 @contextmanager
@@ -65,6 +68,7 @@ def _record(dataset: Dataset, error: CatalogError, candidate: Candidate | None) 
         failed_at=datetime.now(UTC).isoformat(timespec="seconds"),
         root=candidate.version.root if candidate else None,
         problems=candidate.version.counts.problems if candidate else {},
+        option=error.option if isinstance(error, BreachError) else None,
     )
     with replacing(_path(dataset)) as draft, pq.ParquetWriter(draft, PROBLEM_SCHEMA) as writer:
         writer.add_key_value_metadata({_KEY: json.dumps(asdict(failure))})

@@ -20,7 +20,11 @@ def load_schema(source: str | os.PathLike[str] | Mapping[str, Any]) -> Schema:
         return _validate(source, UNNAMED_FILE)
     with disk_errors(source), open(os.path.expanduser(source), "rb") as stream:
         content = stream.read(MAX_BYTES + 1)
-    return _validate(parse_document(content, str(source)), str(source))
+    return parse_schema(content, str(source))
+
+
+def parse_schema(content: bytes, file: str) -> Schema:
+    return _validate(parse_document(content, file), file)
 
 
 def _validate(document: Any, file: str) -> Schema:

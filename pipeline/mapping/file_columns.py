@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from pipeline.mapping.claims import Claims, Verdicts
 from pipeline.mapping.extraction import extract
 from pipeline.mapping.matches import Files
-from pipeline.mapping.paths import Resolver
+from pipeline.mapping.paths import Resolver, home_of
 from pipeline.mapping.plan import Plan
-from pipeline.readers.base import Batch, Batches, Source, coalesce, text_array
+from pipeline.readers.base import Batch, Batches, MissingSplit, Source, coalesce, text_array
 from pipeline.schema import Column, FieldName
 from pipeline.schema.model import PLACEHOLDER
 from pipeline.storage.path_columns import split_paths
@@ -84,8 +84,11 @@ def _weighed(source: Source, plan: Plan, matched: Iterator[Matched], is_whole_da
 
 
 def _match(source: Source, plan: Plan, batches: Iterator[Batch]) -> Iterator[Matched]:
+    source_homes = {home_of(it.anchors) for it in plan.sources if not isinstance(it, MissingSplit)}
     resolvers = {
-        name: Resolver(source, column, name == plan.roles.audio, plan.shared.searches.setdefault(name, {}))
+        name: Resolver(
+            source, column, name == plan.roles.audio, plan.shared.searches.setdefault(name, {}), source_homes
+        )
         for name, column in plan.columns.items()
         if column.names_file and (column.path_template or not source.gives_addresses(column.source_column))
     }

@@ -16,6 +16,7 @@ from pipeline.mapping.matches import Files, Matches, ambiguity
 from pipeline.mapping.search import AMBIGUOUS, Search
 from pipeline.readers.base import Ints, Source
 from pipeline.schema import Column
+from pipeline.schema.model import PLACEHOLDER
 from pipeline.storage.names import hashes_of
 from pipeline.storage.path_columns import folders_of, is_absolute, slashed
 from pipeline.storage.spellings import folder_within, folders_like, is_on_this_machine, other_spellings
@@ -34,7 +35,10 @@ Searches = dict[str, tuple[Search, Tree]]
 class Resolver:
     """Finds each value's best file. Whether another value has a better claim to it is judged afterwards."""
 
-    def __init__(self, source: Source, column: Column, is_audio: bool, searches: Searches) -> None:
+    def __init__(
+        self, source: Source, column: Column, is_audio: bool, searches: Searches, source_homes: set[str]
+    ) -> None:
+        """`source_homes` holds the nearest anchor of each of the dataset's sources."""
         schema = source.schema
         self.tree, self.anchors, self.strict, self.column = source.tree, tuple(source.anchors), schema.strict, column
         self.extension = column.file_extension
@@ -45,7 +49,8 @@ class Resolver:
         self._wants_audio: bool | None = None
         if is_audio or column.dtype == "file_content":
             self._wants_audio = is_audio
-        self._searches = searches
+        self._searches, self._source_homes = searches, source_homes
+        self._has_base_for_each_row = any(PLACEHOLDER.search(base) for base in schema.bases)
 
     def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array], homes: str | pa.Array | None) -> Files:
         """Each base is one folder, or one for each row. So is `homes`, which gives rows anchors of their own."""
@@ -73,7 +78,7 @@ class Resolver:
         places = self._places(anchors, bases, head)
         # A split's own folder comes before the root, whose files may be another split's.
         nearest_first = self._places(sorted(anchors, key=len, reverse=True), bases, head)
-        rows = self._as_written(matches, rows, nearest_first)
+        rows = self._as_written(matches, rows, nearest_first, head, anchors)
         if len(rows) and not self.strict and (self.is_direct or head):  # A search ignores a bare name's case itself.
             rows = self._in_another_case(matches, rows, nearest_first, head)
         if not len(rows):
@@ -109,7 +114,7 @@ class Resolver:
         starts = [*_under(anchors[:1], bases[:1]), anchors[0]]
         return any(folder_within(self.tree, posixpath.join(start, head)) is None for start in starts)
 
-    def _as_written(self, matches: Matches, rows: Ints, places: list[str]) -> Ints:
+    def _as_written(self, matches: Matches, rows: Ints, places: list[str], head: str, anchors: Anchors) -> Ints:
         """Returns the rows that are in none of the places."""
         for suffix in self.suffixes:
             is_fallback = False
@@ -117,13 +122,23 @@ class Resolver:
                 folder = self.tree.folder(place)
                 found = folder.files.holds(matches.name_hashes(suffix)[rows])
                 matches.place(rows[found], place, suffix)
-                if is_fallback:
+                if is_fallback or (place != places[0] and self._may_be_anothers(place, head, anchors)):
                     matches.claims["rank"][rows[found]] = FALLBACK
                 rows = rows[~found]
                 if not len(rows):
                     return rows
                 is_fallback = is_fallback or not folder.error
         return rows
+
+    def _may_be_anothers(self, place: str, head: str, anchors: Anchors) -> bool:
+        """Whether rows whose own folder is absent could find the files of other rows in this place."""
+        if self._has_base_for_each_row:
+            return True
+        has_one_home = len(self._source_homes) <= 1 and anchors == self.anchors
+        if has_one_home or place.startswith(home_of(anchors)):
+            return False
+        names_a_home = place == head and any(home and head.startswith(home) for home in self._source_homes)
+        return not names_a_home
 
     def _in_another_case(self, matches: Matches, rows: Ints, places: list[str], head: str) -> Ints:
         """Takes a match that differs in case, Unicode form or spaces around slashes. Returns the other rows."""
@@ -192,6 +207,11 @@ class Resolver:
         if not by_name:
             claims["after"][taken] = found.letters_after[hits]
             claims["length"][taken] = pc.utf8_length(matches.values.take(taken)).to_numpy()
+
+
+def home_of(anchors: Sequence[str]) -> str:
+    """The anchor that is nearest to the source's file."""
+    return max(anchors, key=len, default="")
 
 
 def _under(anchors: Sequence[str], bases: Bases) -> list[str]:

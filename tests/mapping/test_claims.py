@@ -131,6 +131,41 @@ def test_a_section_does_not_fall_back_on_the_clip_of_another(project):
     assert [row[0] for row in project.rows()] == [None, "s/a/2.wav", "1.wav"]
 
 
+@pytest.mark.parametrize("strategy", ["direct", "exact", "contains"])
+@pytest.mark.parametrize("base, head", [("clips", ""), ("", "clips/")])
+def test_a_split_without_its_clips_folder_takes_no_clip_of_another(project, strategy, base, head):
+    files = {"train.tsv": index(f"{head}1.wav"), "clips/1.wav": "", "test/test.tsv": index(f"{head}1.wav")}
+    keys = {"root_strategy": "multi_split", "splits": ["train", "test"], "base_audio_path": base}
+    project.add(files, columns=speech(path_match_strategy=strategy), **keys)
+    assert [row[0] for row in project.rows(max_unresolved=1)] == [None, "clips/1.wav"]  # Test, then train.
+
+
+def test_a_section_without_its_clips_folder_takes_no_clip_of_another(project):
+    files = {"s/a/m.tsv": index("clips/1.wav"), "s/b/m.tsv": index("../../clips/1.wav"), "clips/1.wav": ""}
+    keys = {"root_strategy": "multi_sections", "sections": ["a", "b"], "section_root": "s", "index_file": "m.tsv"}
+    project.add(files, columns=speech(), **keys)
+    assert [row[0] for row in project.rows(max_unresolved=1)] == [None, "clips/1.wav"]
+
+
+def test_an_index_without_its_clips_folder_takes_no_clip_of_another(project):
+    files = {"m.tsv": index("clips/1.wav"), "clips/1.wav": "", "tw/m.tsv": index("clips/1.wav")}
+    project.add(files, root_strategy="index", index_files="**/m.tsv", columns=speech())
+    assert [row[0] for row in project.rows()] == ["clips/1.wav", None]
+
+
+def test_a_speaker_without_a_folder_takes_no_clip_of_another(project):
+    files = {"m.csv": "file,text,who\n1.wav,x,ann\n1.wav,y,.\n", "1.wav": ""}
+    project.add(files, columns=speech(), base_audio_path="${who}")
+    assert [row[0] for row in project.rows()] == [None, "1.wav"]
+
+
+@pytest.mark.parametrize("value, clip", [("clips/1.wav", "clips/1.wav"), ("a/clips/1.wav", "a/clips/1.wav")])
+def test_splits_in_folders_of_their_own_may_share_a_clip(project, value, clip):
+    files = {"a/train.tsv": index("clips/1.wav"), "b/all.tsv": index(value), clip: ""}
+    project.add(files, root_strategy="multi_split", splits=["train", "all"], columns=speech())
+    assert [row[0] for row in project.rows()] == [clip, clip]
+
+
 def test_a_transcript_is_never_found_in_audio(project):
     content = {"dtype": "file_content", "path_match_strategy": "exact"}
     project.add({"m.csv": "t\n1\n2\n", "x/1.txt": "one", "x/1.wav": "", "x/2.wav": "RIFF"}, columns=columns(t=content))

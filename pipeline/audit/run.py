@@ -55,5 +55,5 @@ def _audit(dataset: Dataset, opened: OpenVersion, decode: bool, progress: Callab
             not_checked=unmade_checks(version, inventory, splits, matches),
             warnings=warnings_for(audio_of) + unseen_rows(version),
         )
-        writer.add_key_value_metadata(footer_of(result, version))
+        writer.add_key_value_metadata(footer_of(dataset, result, version))
     return result

@@ -10,11 +10,13 @@ import pyarrow.parquet as pq
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
+from pipeline.storage.addresses import UnreadableFileError, state_of
 from pipeline.support.stamps import digest
 
 AUDIT_KEY = b"dataset_catalog_audit"
 EXAMPLES = 10
 _BAR_WIDTH = 30
+_WATCHED_CLIPS = 5_000
 
 
 @dataclass
@@ -72,23 +74,39 @@ def findings_path(dataset: Dataset) -> Path:
     return audit_folder(dataset) / "findings.parquet"
 
 
-def footer_of(audit: Audit, version: Version) -> dict[bytes, str]:
+def footer_of(dataset: Dataset, audit: Audit, version: Version) -> dict[bytes, str]:
     shortened = {check: Finding(it.count, it.examples[:EXAMPLES]) for check, it in audit.findings.items()}
     stored = vars(audit) | {"findings": shortened, "rows_digest": _rows_digest(version)}
+    stored["stamps_digest"] = digest([stamp for _, stamp in _watched_clips(dataset)])
     return {AUDIT_KEY: json.dumps(stored, default=asdict)}
 
 
 def stored_audit(dataset: Dataset, version: Version) -> Audit | None:
-    """The last audit, if it was of this version's rows. No clip is looked at."""
+    """The last audit, if it was of this version's rows and no watched clip has changed. No clip is opened."""
     try:
         stored = json.loads(pq.read_metadata(findings_path(dataset)).metadata[AUDIT_KEY])
         if stored.pop("rows_digest") != _rows_digest(version):
             return None
+        stamps_now = [state_of(path, tuple(version.readable)).stamp for path, _ in _watched_clips(dataset)]
+        if stored.pop("stamps_digest") != digest(stamps_now):
+            return None
         stored["partitions"] = {name: Amount(**it) for name, it in stored["partitions"].items()}
         stored["findings"] = {check: Finding(**it) for check, it in stored["findings"].items()}
         return Audit(**stored)
-    except (OSError, KeyError, TypeError, ValueError, pa.ArrowException):
+    except (OSError, KeyError, TypeError, ValueError, pa.ArrowException, UnreadableFileError):
         return None
+
+
+def _watched_clips(dataset: Dataset) -> list[tuple[str, int]]:
+    """The path and stamp of each measured clip. Of a large dataset, only of the first clips in each row group."""
+    clips = []
+    with pq.ParquetFile(clips_path(dataset), pre_buffer=False, buffer_size=1 << 16) as file:
+        for group in range(file.num_row_groups):
+            share = math.ceil(_WATCHED_CLIPS / file.num_row_groups)
+            if first := next(file.iter_batches(share, [group], ["path", "stamp"], use_threads=False), None):
+                measured = first.drop_null()
+                clips += list(zip(measured["path"].to_pylist(), measured["stamp"].to_pylist(), strict=True))
+    return clips
 
 
 def _rows_digest(version: Version) -> str:

@@ -88,6 +88,17 @@ def test_a_stored_audit_is_given_only_for_the_rows_that_it_saw(project):
     assert stored_audit(*current(project)) is None
 
 
+@pytest.mark.parametrize("change", [lambda clip: clip.write_bytes(noise(1, 3)), lambda clip: clip.unlink()])
+def test_status_shows_no_hours_for_a_clip_that_has_changed(project, change):
+    add_clips(project, {"a.wav": noise(0), "b.wav": noise(1), "empty.wav": b""})
+    project.run("audit")
+    assert project.json("status")[0]["hours"] == 2 / 3600
+    change(project.root / "b.wav")
+    assert project.json("status")[0]["hours"] is None
+    seconds = project.json("audit")[0]["seconds"]
+    assert project.json("status")[0]["hours"] == seconds / 3600
+
+
 def test_a_publish_during_an_audit_does_not_mix_into_it(project):
     add_clips(project, {"a.wav": noise(0)})
     result = run.audit(Dataset(project.out, "set"), False, lambda message: add_clips(project, {"b.wav": b""}))

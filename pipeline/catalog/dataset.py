@@ -78,12 +78,20 @@ class Dataset:
                 return unversioned
         while True:
             numbers = self.numbers()
-            chosen = self.files.read(version_name(numbers[-1], ".rollback")) if follow_rollback else None
-            number = int(chosen) if chosen else numbers[-1]
+            number = self._chosen_under(numbers[-1]) if follow_rollback else numbers[-1]
             if version := self.manifest(number):
                 return version
             if number not in numbers and numbers == self.numbers():
                 return self.manifest(numbers[-1])  # The chosen one was deleted by hand.
+
+    def _chosen_under(self, newest: int) -> int:
+        name = version_name(newest, ".rollback")
+        if (chosen := self.files.read(name)) is None:
+            return newest
+        if not chosen.strip().isdigit():
+            remedy = "Delete it, which makes the newest version current, and roll back again."
+            raise CatalogError(self.folder / name, "the record of a rollback is damaged", remedy)
+        return int(chosen)
 
     def holds(self, partition: Partition) -> bool:
         """Whether its files are there, at their sizes."""

@@ -149,3 +149,14 @@ def test_a_later_format_is_refused(project, publish):
     manifest = project.out / "set/_versions/1.json"
     write(manifest.parent, {"1.json": json.loads(manifest.read_text()) | {"format_version": 3}})
     assert "Upgrade" in project.refusal()
+
+
+@pytest.mark.parametrize("content", [b"", b"\0", b"one"])
+def test_a_damaged_record_of_a_rollback_is_named(project, publish, content):
+    publish(("one", "train"))
+    publish(("two", "train"))
+    project.run("rollback", "set", 1)
+    (record := project.out / "set/_versions/2.rollback").unlink()
+    record.write_bytes(content)
+    with pytest.raises(pipeline.CatalogError, match=r"2\.rollback.*damaged"):
+        pipeline.read("set", project.out)

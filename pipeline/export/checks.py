@@ -11,6 +11,8 @@ from pipeline.audit.utterances import require_audio
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenPartition, OpenVersion
+from pipeline.export.names import split_names
+from pipeline.export.record import Record
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import listed, quoted
 
@@ -37,6 +39,16 @@ def check_roles(opened: OpenVersion) -> None:
             f"Name the times in the schema, as `roles: {{start: COLUMN, end: COLUMN}}`, and ingest again. {columns}"
         )
         raise CatalogError(version.dataset_id, fault, remedy)
+
+
+def check_unnamed_export(earlier: Record, version: Version, form: str, to: Path) -> None:
+    """An export from before there were versions does not say which dataset it holds. Its splits' names may."""
+    if earlier.dataset_id is not None:
+        return
+    names = split_names((partition.name for partition in version.partitions), form, {}).values()
+    if strangers := [split.name for split in earlier.splits if split.name not in names]:
+        fault = f"it holds an export with {listed(strangers)}, and {quoted(version.dataset_id)} has no such split"
+        raise CatalogError(to, fault, "Choose another folder.")
 
 
 def check_losses(dataset_id: str, partition: OpenPartition, left_out: Counter[str]) -> None:

@@ -11,7 +11,7 @@ from pipeline.audit.splits import HELD_OUT, held_out_warnings, purpose_of
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenVersion, open_version
-from pipeline.export.checks import check_losses, check_place, check_roles
+from pipeline.export.checks import check_losses, check_place, check_roles, check_unnamed_export
 from pipeline.export.cuts import Cuts
 from pipeline.export.destination import Destination
 from pipeline.export.formats import needs_of
@@ -58,6 +58,7 @@ def export(dataset: Dataset, request: Request, progress: Progress) -> Export:
             open_version(dataset, version.number) as whole,
         ):
             earlier = destination.record()
+            check_unnamed_export(earlier, version, request.format, request.to)
             plans = _plan(dataset, opened, request, destination, cuts, progress)
             names = _names(version, request.format, earlier)
             kept = {names[plan.partition.name]: _rows_kept(plan) for plan in plans}

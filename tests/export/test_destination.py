@@ -141,6 +141,13 @@ def test_a_folder_from_before_versions_is_updated_split_by_split(export, to):
     assert list(heard(to, "hf", "dev")) == ["three"]
 
 
+def test_a_folder_from_before_versions_is_not_mixed_with_another_dataset(project, export, to):
+    write(to, {"other.jsonl": "old", ".catalog-export/files": ["other.jsonl"]})
+    refusal = project.run("export", "set", "--format", "nemo", "--to", to, status=1)
+    assert "has no such split" in refusal.stderr
+    assert list(contents(to)) == ["other.jsonl"]
+
+
 def test_an_export_stopped_at_any_step_leaves_whole_splits_and_is_finished_later(project, export, to, monkeypatch):
     export()
     shutil.copytree(to, project.home / "first")

@@ -1,6 +1,6 @@
 """The last stage: stores the files that are new, and commits a version if anything has changed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -84,16 +84,19 @@ def _with_stored_files(
     if partition.table.name not in staged:
         return partition
     rivals = {it.table: it for version in earlier for it in version.partitions if it.name == partition.name}
+    format_1_problems = [it.problems for version in earlier if version.schema_keys is None for it in version.partitions]
     for rival in rivals.values():
         if rival.counts == partition.counts and _holds_same_rows(dataset, rival.table, staged[partition.table.name]):
-            same_problems = _holds_same_rows(dataset, rival.problems, staged[partition.problems.name])
+            # Format 1 worded its messages otherwise, which is no change to the dataset.
+            ignored = ["message"] if rival.problems in format_1_problems else []
+            same_problems = _holds_same_rows(dataset, rival.problems, staged[partition.problems.name], ignored)
             return replace(
                 partition, table=rival.table, problems=rival.problems if same_problems else partition.problems
             )
     return partition
 
 
-def _holds_same_rows(dataset: Dataset, stored: StoredFile, staged: Path) -> bool:
+def _holds_same_rows(dataset: Dataset, stored: StoredFile, staged: Path, ignored: Collection[str] = ()) -> bool:
     """By value, since the same rows are cut into other row groups when a neighbouring partition changes."""
     try:
         with dataset.files.open(stored.name) as file, pq.ParquetFile(staged, pre_buffer=False) as new:
@@ -102,7 +105,9 @@ def _holds_same_rows(dataset: Dataset, stored: StoredFile, staged: Path) -> bool
             old = pq.ParquetFile(file, pre_buffer=False)
             if old.schema_arrow != new.schema_arrow or old.metadata.num_rows != new.metadata.num_rows:
                 return False
-            return all(ours.equals(theirs) for ours, theirs in zip(_even_tables(old), _even_tables(new), strict=True))
+            compared = [name for name in new.schema_arrow.names if name not in ignored]
+            pairs = zip(_even_tables(old), _even_tables(new), strict=True)
+            return all(ours.select(compared).equals(theirs.select(compared)) for ours, theirs in pairs)
     except (OSError, pa.ArrowException):
         return False
 

@@ -5,10 +5,12 @@ import os
 import shutil
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from tests.support import REPO, columns
+from tests.support import REPO, columns, speech
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*which is gone")
 STORED = ["one", "null", "three"]
@@ -53,3 +55,22 @@ def test_a_format_1_publish_that_was_killed_is_finished_first(format_1):
     (format_1.out / "stored/train.parquet").rename(staging / "1.tmp")
     (staging / "journal").write_text(json.dumps({"moves": {"1.tmp": "train.parquet"}, "removals": []}))
     assert transcripts(format_1) == STORED
+
+
+def test_a_problem_that_format_1_worded_otherwise_adds_no_version(project):
+    project.add({"m.csv": "file,text\na.wav,one\nb.wav,two\n", "a.wav": ""}, columns=speech()).ingest()
+    for folder in ("_versions", "_files"):
+        shutil.rmtree(project.out / "set" / folder)
+    for path in list(project.out.glob("set/**/*.parquet")):
+        footer = json.loads(pq.read_metadata(path).metadata[b"dataset_catalog"])
+        table = pq.read_table(path)
+        if "message" in table.column_names:
+            table = table.set_column(table.column_names.index("message"), "message", pa.array(["not in './'"]))
+        path.unlink()
+        with pq.ParquetWriter(path, table.schema) as writer:
+            writer.write_table(table)
+            writer.add_key_value_metadata(
+                {"dataset_catalog": json.dumps(footer | {"format_version": 1, "fingerprint": "0" * 32})}
+            )
+    report = project.ingest()
+    assert (report.status, report.version) == ("unchanged", 1)

@@ -73,7 +73,7 @@ def diff(dataset: Dataset, first: int | None = None, second: int | None = None, 
     if first is None:
         first, second = _last_change(dataset)
     with open_version(dataset, second) as after, open_version(dataset, first or after.version.number) as before:
-        old_way, new_way = comparisons(before.partitions, after.partitions)
+        old_way, new_way = comparisons(dataset, before.partitions, after.partitions)
         # A file that both versions hold pairs with itself row for row.
         shared = set(before.version.file_sizes) & set(after.version.file_sizes) if first else set()
         old_parts = [it for it in before.partitions if first and it.partition.table.name not in shared]

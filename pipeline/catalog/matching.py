@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
+from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.inputs import all_fingerprints, read_inputs
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenPartition, Rows
 from pipeline.readers.base import Ints
@@ -41,7 +43,9 @@ class HashedRows:
     content: Hashes
 
 
-def comparisons(old: Sequence[OpenPartition], new: Sequence[OpenPartition]) -> tuple[Comparison, Comparison]:
+def comparisons(
+    dataset: Dataset, old: Sequence[OpenPartition], new: Sequence[OpenPartition]
+) -> tuple[Comparison, Comparison]:
     before, after = old[0].version, new[0].version
     by_clip = bool(before.roles.audio and after.roles.audio)
     left_out = {*_partition_columns(before), *_partition_columns(after)}
@@ -49,7 +53,7 @@ def comparisons(old: Sequence[OpenPartition], new: Sequence[OpenPartition]) -> t
         left_out |= {before.roles.audio or "", after.roles.audio or ""}
     columns = [name for name in after.dtypes if name in before.dtypes and name not in left_out]
     as_text = [name for name in columns if before.dtypes[name] != after.dtypes[name]]
-    old_prefix, new_prefix = _prefixes(_folders(old), _folders(new))
+    old_prefix, new_prefix = _prefixes(dataset, old, new)
     return (
         Comparison(old_prefix, columns, as_text, by_clip),
         Comparison(new_prefix, columns, as_text, by_clip),
@@ -76,19 +80,29 @@ def _folders(partitions: Sequence[OpenPartition]) -> Counter[str]:
     return folders
 
 
-def _prefixes(old: Counter[str], new: Counter[str]) -> tuple[str, str]:
+def _prefixes(dataset: Dataset, old: Sequence[OpenPartition], new: Sequence[OpenPartition]) -> tuple[str, str]:
     """The shortest leading folders to cut from each side so that most of their folders agree."""
-
-    def candidates(folders: Counter[str]) -> list[str]:
-        commonest = max(folders, key=folders.__getitem__, default="")
-        return ["", *(commonest[: at + 1] for at, letter in enumerate(commonest) if letter == "/")]
+    old_folders, new_folders = _folders(old), _folders(new)
 
     def agreement(prefixes: tuple[str, str]) -> tuple[int, int]:
-        ours = {folder.removeprefix(prefixes[0]) for folder in old}
-        theirs = {folder.removeprefix(prefixes[1]) for folder in new}
+        ours = {folder.removeprefix(prefixes[0]) for folder in old_folders}
+        theirs = {folder.removeprefix(prefixes[1]) for folder in new_folders}
         return len(ours & theirs), -len(prefixes[0] + prefixes[1])
 
-    return max(product(candidates(old), candidates(new)), key=agreement)
+    old_wrappers = _possible_wrappers(dataset, old[0].version, old_folders)
+    new_wrappers = _possible_wrappers(dataset, new[0].version, new_folders)
+    return max(product(old_wrappers, new_wrappers), key=agreement)
+
+
+def _possible_wrappers(dataset: Dataset, version: Version, folders: Counter[str]) -> list[str]:
+    """A folder that wraps a release holds its index or sidecars too. One with only clips is part of their names."""
+    commonest = max(folders, key=folders.__getitem__, default="")
+    prefixes = [commonest[: at + 1] for at, letter in enumerate(commonest) if letter == "/"]
+    fingerprints = all_fingerprints(dataset, version)
+    files = [path for it in fingerprints for path in read_inputs(dataset, it) or () if path and not path.endswith("/")]
+    if files:
+        prefixes = [prefix for prefix in prefixes if any(path.startswith(prefix) for path in files)]
+    return ["", *prefixes]
 
 
 def comparable(rows: Rows, version: Version, comparison: Comparison) -> pa.Table:

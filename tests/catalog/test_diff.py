@@ -47,6 +47,28 @@ def test_diff_names_exactly_the_planted_changes_whatever_wraps_a_release(project
     assert counts(project) == [sum(change == kind for change, _, _ in expected) for kind in KINDS]
 
 
+def test_another_folder_of_clips_beside_the_index_is_no_wrapper(project):
+    for folder in ("noisy", "clean"):
+        project.add({"m.csv": f"file,text\n{folder}/a.wav,x\n", f"{folder}/a.wav": folder}, columns=speech()).ingest()
+    assert counts(project) == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"root_strategy": "glob", "file_pattern": "*.wav"},
+        {"root_strategy": "paired_glob", "file_pattern": "*.txt", "audio_extension": ".wav"},
+        {"root_strategy": "multi_split", "splits": ["train", "absent"], "columns": speech()},
+    ],
+)
+def test_each_strategy_sees_through_a_wrapper(project, keys):
+    files = {"train.tsv": "file\ttext\nann/en/a.wav\tx\n", "ann/en/a.wav": "", "ann/en/a.txt": "x"}
+    for wrapper in ("v1", "v2"):
+        shutil.rmtree(project.root, ignore_errors=True)
+        project.add({f"{wrapper}/{name}": content for name, content in files.items()}, **keys).ingest()
+    assert counts(project) == [0, 0, 0, 0]
+
+
 def test_segments_are_known_by_their_start(project):
     mapped = speech() | columns("start", "end")
     project.add({"m.csv": "file,text,start,end\na,x,0,1\na,y,1,2\n", "a": ""}, columns=mapped).ingest()

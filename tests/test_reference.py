@@ -153,4 +153,5 @@ def test_each_registry_shape_gives_the_references_table(project, schema):
     ours = cells(pipeline.load(schema, project.root))
     if "extract_files" in keys:  # We unpack into a folder of our own, and the reference into the source.
         ours = [[re.sub(rf".*/{keys['dataset_id']}/", f"{project.root}/", cell) for cell in row] for row in ours]
-    assert ours == cells(reference_load(schema, project.root)) and len(ours) > 3
+    assert ours == cells(reference_load(schema, project.root))
+    assert len(ours) > 3

@@ -64,7 +64,8 @@ def capped(project, limit):
         text=True,
         timeout=30,
     )
-    assert "Traceback" not in done.stderr and "Exception" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    assert "Exception" not in done.stderr, done.stderr
     return done
 
 
@@ -73,7 +74,8 @@ def test_a_full_disk_keeps_what_was_published(project):
     project.ingest()
     write(project.root, {"m.csv": "old,split\n" + "".join(f"{os.urandom(50).hex()},a\n" for _ in range(20_000))})
     assert "Free some disk space" in capped(project, "-f 200").stderr
-    assert published(project) == old and not list(project.out.rglob("*.tmp"))
+    assert published(project) == old
+    assert not list(project.out.rglob("*.tmp"))
 
 
 def test_the_source_is_only_read(project):
@@ -108,4 +110,5 @@ def test_each_limit_is_refused_by_name_within_700_mb(project, case):
     project.add({"m.csv": ""}, index_file=name.rpartition("/")[2])
     write(project.root, {name: content()})
     done = capped(project, "-d 700000")
-    assert done.returncode == 1 and words in done.stderr
+    assert done.returncode == 1
+    assert words in done.stderr

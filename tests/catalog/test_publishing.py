@@ -46,8 +46,11 @@ def test_split_values_become_safe_and_distinct_files(project):
         {"m.csv": "n,split\n" + "".join(f"1,{value}\n" for value in [*values, ""])}, columns=columns("n", "split")
     ).ingest()
     stems = list(project.versions())
-    assert {"Dev", "a", "unsplit"} < set(stems) and len({stem.lower() for stem in stems}) == len(values) + 1
-    assert all(stem[0].isalnum() and stem.isascii() for stem in stems) and "con" not in stems
+    assert {"Dev", "a", "unsplit"} < set(stems)
+    assert len({stem.lower() for stem in stems}) == len(values) + 1
+    assert all(stem[0].isalnum() for stem in stems)
+    assert all(stem.isascii() for stem in stems)
+    assert "con" not in stems
     assert [pipeline.read("set", project.out, value)["split"].item() for value in values] == values
 
 
@@ -66,7 +69,8 @@ def test_a_problems_row_is_its_position_in_its_partition(project):
 
 def test_only_what_changed_is_rewritten(splits):
     splits.schema.write_text("# A comment, and a default spelled out.\nstrict: false\n" + splits.schema.read_text())
-    assert rewritten(splits) == set() and splits.ingest().status == "unchanged"
+    assert rewritten(splits) == set()
+    assert splits.ingest().status == "unchanged"
     for word in ("uno", "ein", "yks"):  # The same size, within one second.
         write(splits.root, {"test.tsv": TWO_ROWS.replace("one", word)})
         assert rewritten(splits) == {"test"}
@@ -109,7 +113,8 @@ def test_a_source_cut_short_does_not_replace_the_table(splits):
     before = splits.versions()
     write(splits.root, {"test.tsv": "file\ttext\n", "train.tsv": TWO_ROWS + "a.wav\tthree\n"})
     assert "'test' would go from 2 rows to 0" in splits.refusal()
-    assert splits.versions() == before and not list(splits.out.rglob("*.tmp"))
+    assert splits.versions() == before
+    assert not list(splits.out.rglob("*.tmp"))
     assert splits.ingest(force=True).partitions == {"test": 0, "train": 3}
 
 

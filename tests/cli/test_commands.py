@@ -15,7 +15,8 @@ def statuses(project):
 
 def test_the_examples_ingest_with_one_missing_clip(project):
     reports = project.add_examples().json("ingest")
-    assert {report["status"] for report in reports} == {"published"} and len(reports) == 6
+    assert {report["status"] for report in reports} == {"published"}
+    assert len(reports) == 6
     assert {it["dataset_id"]: it["problems"] for it in reports if it["unresolved_paths"]} == {
         "example-index": {"unresolved_path": 1}
     }
@@ -62,7 +63,8 @@ def test_status_follows_a_datasets_life(project):
     project.schema.write_text("dataset_id: set\nsplits: [")
     assert set(statuses(project).values()) == {"invalid"}
     project.schema.unlink()
-    assert set(statuses(project).values()) == {"orphaned"} and "orphaned" in project.run("status").stdout
+    assert set(statuses(project).values()) == {"orphaned"}
+    assert "orphaned" in project.run("status").stdout
 
 
 def test_problems_say_where_the_files_are(project):
@@ -82,13 +84,14 @@ def test_hostile_text_stays_text_on_a_terminal(project):
         shown += os.read(ours, 1 << 16)
         os.close(ours)
         os.close(theirs)
-    assert rb"[bold]\x1b]0;title\x07\u202e[/x]" in shown and b"\x1b]" not in shown
+    assert rb"[bold]\x1b]0;title\x07\u202e[/x]" in shown
+    assert b"\x1b]" not in shown
     assert b"\x1b[?25l" in shown  # The progress line hides the cursor.
 
 
 def test_the_package_imports_no_dagster_and_the_command_no_arrow():
     script = (
         "import sys, pipeline.cli; assert 'pyarrow' not in sys.modules; "
-        "pipeline.load; assert callable(pipeline.ingest) and not {'dagster', 'pandas'} & set(sys.modules)"
+        "pipeline.load; assert callable(pipeline.ingest); assert not {'dagster', 'pandas'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -69,7 +69,8 @@ def test_two_schemas_with_one_id_fail_and_harm_no_other(project):
         "set": "failed",
         "unnamed": "failed",
     }
-    assert "set.yaml, line 1" in reports["set"]["error"] and "deep/schema.yml" in reports["set"]["error"]
+    assert "set.yaml, line 1" in reports["set"]["error"]
+    assert "deep/schema.yml" in reports["set"]["error"]
 
 
 def test_the_json_schema_accepts_the_examples_and_refuses_a_wrong_dtype(project):

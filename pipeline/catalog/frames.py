@@ -9,8 +9,11 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenVersion
 from pipeline.schema import Schema
-from pipeline.storage.archives.roots import Roots
+from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES, Roots
+from pipeline.storage.archives.store import Store
 from pipeline.storage.root import Root
+from pipeline.storage.tree import Tree
+from pipeline.support.errors import CatalogError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,5 +41,20 @@ def as_frame(table: pa.Table) -> "pd.DataFrame":
 def _root_at(dataset: Dataset, version: Version, place: Path) -> Root:
     roots = Roots(dataset.unpacked, lambda message: None)
     if version.schema_keys is None:
-        return roots.plain_tree(place).root
-    return roots.tree(Schema.model_validate(version.schema_keys), place).root
+        tree = roots.plain_tree(place)
+    else:
+        tree = roots.tree(Schema.model_validate(version.schema_keys), place)
+    _check_archives(dataset, version, tree, place)
+    return tree.root
+
+
+def _check_archives(dataset: Dataset, version: Version, tree: Tree, place: Path) -> None:
+    """Another release may have other audio under the same names. Only an archive is known by its content."""
+    keys = {Path(folder).parent.name for folder in version.readable}
+    store = Store(dataset.unpacked, look_only=True)
+    archives = [folder for folder in tree.volume.readable if store.checksum_of(Path(folder))]
+    if place.is_file() and not version.source.endswith(ARCHIVE_SUFFIXES):
+        archives = archives[1:]  # The folder has been packed since, so its bytes cannot be compared.
+    if any(Path(folder).parent.name not in keys for folder in archives):
+        fault = f"this is not the release that version {version.number} was made from"
+        raise CatalogError(place, fault, "Give that release as root=, or leave root= out.")

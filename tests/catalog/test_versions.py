@@ -160,3 +160,18 @@ def test_a_damaged_record_of_a_rollback_is_named(project, publish, content):
     record.write_bytes(content)
     with pytest.raises(pipeline.CatalogError, match=r"2\.rollback.*damaged"):
         pipeline.read("set", project.out)
+
+
+def test_root_refuses_the_archive_of_another_release(project, release):
+    release("one")
+    first = shutil.copy(project.root, project.home / "first.tar")
+    release("two")
+    assert pipeline.read("set", project.out, version=1, root=first)["transcription"].tolist() == ["one"]
+    with pytest.raises(pipeline.CatalogError, match="not the release that version 1"):
+        pipeline.read("set", project.out, version=1, root=project.root)
+
+
+def test_root_may_be_the_folder_packed_since(project):
+    project.add({"m.csv": "file,text\na.wav,one\n", "a.wav": tone()}, columns=speech()).ingest()
+    packed = shutil.make_archive(project.home / "packed", "tar", project.root)
+    assert os.path.isfile(pipeline.read("set", project.out, root=packed)["audio_path"][0])

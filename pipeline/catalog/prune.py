@@ -13,7 +13,7 @@ from pipeline.catalog.dataset import Dataset, published_ids
 from pipeline.catalog.inputs import all_fingerprints, read_inputs
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.names import inputs_name, version_name
-from pipeline.storage.archives.store import delete_unpacked, unpacked_bytes
+from pipeline.storage.archives.store import delete_unpacked, unpacked_bytes, unpacked_key
 
 _PRUNED = ".pruned"
 
@@ -113,6 +113,9 @@ def _unpacked_in_use(home: Path, dataset: Dataset, versions: Iterable[Version]) 
     places: set[str] = set()
     for version in versions:
         places |= {version.root, *version.readable}
+        # The output folder may have been moved or copied since the version recorded these.
+        keys = (unpacked_key(folder, home.name) for folder in version.readable)
+        places |= {str(home / key) for key in keys if key}
         for fingerprint in all_fingerprints(dataset, version):
             for path in read_inputs(dataset, fingerprint) or ():
                 place = os.path.join(version.root, path)

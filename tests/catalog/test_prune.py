@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pipeline
@@ -73,3 +74,12 @@ def test_a_misspelt_id_deletes_nothing(project, publish):
     publish(("two", "a"))
     project.run("prune", "set", "sett", "--keep", 1, status=1)
     assert numbers(project) == [1, 2]
+
+
+def test_a_copied_output_folder_prunes_its_own_unpacked_audio(project, release):
+    first = release("one")
+    release("two")
+    copy = shutil.copytree(project.out, project.home / "copy")
+    project.run("prune", "--keep", 1, "--out", copy)
+    assert [index.read_text().split(",")[-1] for index in copy.glob(".unpacked/set/*/set/m.csv")] == ["two\n"]
+    assert os.path.isfile(first)

@@ -41,6 +41,12 @@ def unpacked_bytes(folder: Path) -> int:
     return size
 
 
+def unpacked_key(content: str, dataset_id: str) -> str | None:
+    """The key in the path of unpacked content, wherever the output folder was when that path was recorded."""
+    path = Path(content)
+    return path.parent.name if path.match(f".unpacked/{dataset_id}/*/{dataset_id}") else None
+
+
 def delete_unpacked(folder: Path) -> None:
     """Deletes a `<key>` folder. It loses its name first, so that half of it is never used."""
     with _changing(folder.parent) as unfinished:

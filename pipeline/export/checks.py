@@ -21,7 +21,8 @@ _SPEECH_TASKS = ("ASR", "TTS")
 
 def check_place(dataset: Dataset, version: Version, to: Path) -> None:
     folder = to.resolve()
-    if folder.is_relative_to(dataset.folder.resolve()) or f"{folder}/".startswith(version.readable):
+    ours = (dataset.folder, dataset.work.parent, dataset.unpacked.parent)
+    if any(folder.is_relative_to(place.resolve()) for place in ours) or f"{folder}/".startswith(version.readable):
         raise CatalogError(to, "the export would be written into the dataset", "Choose another folder.")
 
 

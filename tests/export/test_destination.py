@@ -107,6 +107,12 @@ def test_another_dataset_is_refused(project, export, to):
     assert contents(to) == before
 
 
+@pytest.mark.parametrize("place", [".work/set/staging", ".unpacked/set/export.part"])
+def test_a_folder_that_an_ingest_clears_is_refused(project, export, place):
+    refusal = project.run("export", "set", "--format", "nemo", "--to", project.out / place, status=1)
+    assert "Choose another folder" in refusal.stderr
+
+
 def test_losing_most_of_a_partition_needs_force(project, export, to):
     export()
     before = contents(to)

@@ -32,6 +32,7 @@ def test_each_clean_example_gives_the_references_table(name):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_the_worked_cases_hold():
     done = subprocess.run([sys.executable, SHARED / "tools/check_cases.py"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
@@ -87,6 +88,7 @@ def test_csv_spectrum(tmp_path):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_the_registry_loads_as_assets(project):
     assert "416 valid schemas" in project.run("validate", SHARED / "registry").stdout
     definitions = build_definitions(Settings(SHARED / "registry", project.data, project.out))

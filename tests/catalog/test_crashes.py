@@ -36,6 +36,7 @@ def test_two_writers_race_while_a_reader_sees_only_whole_versions(project):
     assert [writer.returncode for writer in writers] == [0, 0]
 
 
+@pytest.mark.slow
 def test_a_source_that_changes_during_a_run_is_not_up_to_date(project):
     project.add({"m.csv": "text\n" + "some words\n" * 2_000_000}, columns=columns("text"))
 
@@ -105,6 +106,7 @@ LIMITS = {
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
 @pytest.mark.parametrize("case", LIMITS)
+@pytest.mark.slow
 def test_each_limit_is_refused_by_name_within_700_mb(project, case):
     name, content, words = LIMITS[case]
     project.add({"m.csv": ""}, index_file=name.rpartition("/")[2])

@@ -95,6 +95,7 @@ def test_a_missing_file_is_named(project):
 
 @pytest.mark.parametrize("first, last", [("A.wav", "a.wav"), ("a.wav", "A.wav")])
 @pytest.mark.parametrize("megabytes", [12, 70])
+@pytest.mark.slow
 def test_the_better_value_may_be_in_another_batch(project, first, last, megabytes):
     filler = f"OTHER.wav\t{'x' * 10_000}\n" * 100 * megabytes
     if first == "a.wav":

@@ -110,6 +110,7 @@ def test_a_cut_or_false_archive_is_refused(project, content):
     assert "expected a whole tar or zip archive" in add(project, content).refusal()
 
 
+@pytest.mark.slow
 def test_a_killed_unpack_is_not_taken_for_finished(project):
     add(project, tar({f"w/{n}.wav": b"" for n in range(8_000)} | FILES))
     with subprocess.Popen([*CATALOG, "ingest"], env=project.env) as process:
@@ -134,6 +135,7 @@ def test_inner_archives_are_laid_over_the_dataset_without_touching_it(project):
 
 @needs_shared
 @pytest.mark.parametrize("base", [".", "cv22-tw"])
+@pytest.mark.slow
 def test_real_common_voice_as_an_archive_through_dagster_and_the_cli(project, base):
     corpus = SHARED / "real/cv22-tw"
     write(project.schemas, {"tw.yaml": corpus / "schema.yaml"})

@@ -41,6 +41,9 @@ def as_frame(table: pa.Table) -> "pd.DataFrame":
 def _root_at(dataset: Dataset, version: Version, place: Path) -> Root:
     roots = Roots(dataset.unpacked, lambda message: None)
     if version.schema_keys is None:
+        if len(set(version.readable)) > 1:
+            fault = f"version {version.number} has inner archives, and is too old to say which"
+            raise CatalogError(dataset.id, fault, "Ingest the data from its new place, and read that version.")
         tree = roots.plain_tree(place)
     else:
         tree = roots.tree(Schema.model_validate(version.schema_keys), place)

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from tests.support import REPO, columns, speech
+from tests.support import REPO, columns, speech, write
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*which is gone")
 STORED = ["one", "null", "three"]
@@ -74,3 +74,14 @@ def test_a_problem_that_format_1_worded_otherwise_adds_no_version(project):
             )
     report = project.ingest()
     assert (report.status, report.version) == ("unchanged", 1)
+
+
+def test_root_is_refused_where_format_1_had_inner_archives(project):
+    write(project.home / "inner", {"a.wav": ""})
+    shutil.make_archive(project.root / "clips", "tar", project.home / "inner")
+    project.add({"m.csv": "file,text\na.wav,one\n"}, columns=speech(), extract_files=["clips.tar"]).ingest()
+    manifest = json.loads((path := project.out / "set/_versions/1.json").read_text())
+    path.unlink()
+    path.write_text(json.dumps(manifest | {"schema_keys": None}))
+    with pytest.raises(pipeline.CatalogError, match="inner archives"):
+        pipeline.read("set", project.out, root=project.root)

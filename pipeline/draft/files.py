@@ -14,14 +14,14 @@ from pipeline.draft.naming import AudioFinder, Naming
 from pipeline.draft.survey import SAMPLE_ROWS, SPLIT_NAMES, Columns, Draft, Richness, Survey, spread
 from pipeline.readers.blocks import HEAD_BYTES
 from pipeline.readers.documents import Record, as_text, flatten, parse_json
-from pipeline.readers.separators import SPREADSHEETS
+from pipeline.schema.formats import FORMATS
 from pipeline.support.filenames import stem_of
 from pipeline.support.text import quoted
 
 _SAMPLE_FILES = 60
 _MIN_TEXT_FILES = 10
 _SIDECAR = "\0sidecar"  # Holds the path of each sampled record's file, under a key that no record has.
-_UNREAD_TABLES = (*SPREADSHEETS, ".parquet")
+_UNREAD_TABLES = (*FORMATS["xlsx"].suffixes, ".parquet")
 
 
 def _partners(survey: Survey, paths: list[str], stem_length: int | None = None) -> Counter[str]:

@@ -9,12 +9,14 @@ from pipeline.draft.anchors import common_folder, deepest_anchor, upwards
 from pipeline.draft.columns import draft_columns, text_score
 from pipeline.draft.encoding import declare_encoding, guess_encoding
 from pipeline.draft.naming import AudioFinder, Naming
+from pipeline.draft.sheet_tables import sheet_tables
 from pipeline.draft.survey import SAMPLE_ROWS, SPLIT_NAMES, Columns, Draft, Survey, Table, spread
 from pipeline.draft.text_tables import MOSTLY_SIDECARS, text_tables
 from pipeline.support.filenames import AUDIO_SUFFIXES, stem_of, suffix_of
 
 _TABLE_READERS: list[Callable[[Survey], list[Table]]] = [
     text_tables,
+    sheet_tables,
 ]
 """Each finds the files of its formats that read as tables. A further format is one more line."""
 

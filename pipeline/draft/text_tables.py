@@ -11,8 +11,8 @@ import numpy as np
 from pipeline.draft.encoding import guess_encoding
 from pipeline.draft.survey import Survey, Table, sample_rows
 from pipeline.readers.blocks import HEAD_BYTES, TextFile
-from pipeline.readers.delimited import HEADER_LINES
 from pipeline.readers.documents import parse_json
+from pipeline.readers.headers import HEADER_LINES
 from pipeline.readers.records import Dialect
 from pipeline.readers.separators import SEPARATORS, implied_separator
 from pipeline.readers.strategies import table_source
@@ -58,7 +58,7 @@ def _read_table(survey: Survey, path: str) -> Table | None:
             return None
         if separator != implied_separator(path):
             keys["separator"] = separator
-        if (at := _header_row(head)) is None:
+        if (at := header_row(head)) is None:
             keys["has_header"] = False
         else:
             wanted = [cell for cell in head[at] if cell and head[at].count(cell) == 1]
@@ -96,7 +96,7 @@ def _sniff(file: TextFile, implied: str | None) -> tuple[str | None, list[list[s
     return (best, heads[best][1]) if best in heads else (None, [])
 
 
-def _header_row(head: list[list[str]]) -> int | None:
+def header_row(head: list[list[str]]) -> int | None:
     """The first row of the usual width, if its cells are labels, as those below it are not."""
     width = Counter(map(len, head)).most_common(1)[0][0]
     rows = [at for at, row in enumerate(head) if len(row) == width and sum(map(bool, row)) >= min(2, width)]

@@ -14,7 +14,8 @@ from pipeline.mapping.numbers import NUMBER_TYPES, TypeGuess
 from pipeline.mapping.paths import Searches
 from pipeline.mapping.roles import Roles, settle_roles
 from pipeline.readers.base import Source
-from pipeline.readers.delimited import UNNAMED
+from pipeline.readers.headers import UNNAMED
+from pipeline.readers.wrong_format import check_format
 from pipeline.schema import Column, FieldName, Schema
 from pipeline.support.errors import CatalogError
 from pipeline.support.stamps import Stamp
@@ -64,6 +65,8 @@ def _pandas_column(name: str, dtype: str) -> dict[str, str | None]:
 
 
 def plan_columns(schema: Schema, sources: Sequence[Source]) -> Plan:
+    for source in sources:
+        check_format(source)
     label = schema.partition_column
     declared = schema.columns or _undeclared(schema, sources)
     columns: dict[str, Column] = {}

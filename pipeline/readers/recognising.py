@@ -76,7 +76,7 @@ def _text_format(text: str, is_whole: bool) -> str | None:
     if " " in text and _is_usual([bool(re.fullmatch(_KALDI_LINE, line)) for line in lines]):
         return "kaldi"
     # In prose a space follows each comma.
-    if _is_usual([bool(re.search(r",(\S|$)", line)) for line in lines]):
+    if _is_usual([bool(re.search(r"[,;](\S|$)", line)) for line in lines]):
         return "csv"
     return "lines"
 

@@ -11,7 +11,6 @@ from pipeline.support.text import quoted
 SEPARATORS = ("\t", "|", ";", ",")
 """From the least to the most likely to occur in a sentence."""
 SEPARATOR_OF = {"csv": ",", "tsv": "\t", "tab": "\t", "pipe": "|", "psv": "|"}
-SPREADSHEETS = (".xlsx", ".xls", ".ods")
 
 
 class SeparatorError(CatalogError):
@@ -23,8 +22,6 @@ def implied_separator(file: str) -> str | None:
 
 
 def declared_separator(schema: Schema, file: str) -> str:
-    if suffix_of(file) in SPREADSHEETS:
-        raise CatalogError(file, "expected text, found a spreadsheet", "Save it as CSV in UTF-8, and name that file.")
     if separator := schema.separator or SEPARATOR_OF.get(schema.format or "") or implied_separator(file):
         return separator
     fault = "neither `separator`, `format` nor the file's suffix says what separates its cells"

@@ -61,7 +61,6 @@ def test_quotes(project, name, body, texts):
         ("m.csv", "1|a, b\n2|c\n", BY_POSITION, '`separator: "|"`'),
         ("m.csv", "1|a, b\n2|c, d\n", BY_POSITION, '`separator: "|"`'),
         ("m.csv", '1|So,"a\n2|No, b\n', BY_POSITION, '`separator: "|"`'),
-        ("m.xlsx", b"PK", {}, "spreadsheet"),
         ("m.txt", "id,text\n1,a\n", {}, "`separator`"),
         ("m.csv", "id,text,text\n1,a,b\n", {}, "positions 1 and 2"),
         ("m.csv", "id,words\n1,a\n", {}, "expected the column 'text', found 'id', 'words'"),

@@ -17,6 +17,7 @@ from pipeline.support.errors import CatalogError
 
 HEAD_BYTES = 64 << 10
 _BLOCK_CELLS = 1 << 19  # Memory goes by cells, so blocks of tiny cells are kept shorter.
+_LINE_BLOCK_BYTES = 4 << 20
 _QUOTE_REMEDY = "Close the quote, or declare `quoting: none` if quotes are text in this file."
 
 
@@ -79,6 +80,25 @@ class TextFile:
                 if len(rest) > MAX_ROW_BYTES:
                     raise self._too_long(line)
 
+    def line_blocks(self) -> Iterator[tuple[bytes, int]]:
+        """Blocks of whole lines as `with_plain_newlines` gives them, each with the number of its first line."""
+        self.newline()  # Refuses UTF-16 that was not declared.
+        line, rest = 1, b""
+        with self._open() as stream:
+            while block := rest + (chunk := stream.read(_LINE_BLOCK_BYTES)):
+                whole = len(block)
+                if chunk:  # A CR at the very end may be half of a CRLF.
+                    whole = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
+                block, rest = block[:whole], block[whole:]
+                if block:
+                    block = with_plain_newlines(block)
+                    data = np.frombuffer(block, np.uint8)
+                    self._check_utf8(data, line, LF)
+                    yield block, line
+                    line += int(np.count_nonzero(data == LF))
+                if len(rest) > MAX_ROW_BYTES:
+                    raise self._too_long(line)
+
     def check_quotes(self, records: Records) -> None:
         """Refuses a quote that runs over lines and is closed only by another cell's, which would swallow rows."""
         if (quotes := records.quotes) and not quotes.clean.all():
@@ -107,6 +127,15 @@ class TextFile:
 
 class EndlessRowError(CatalogError):
     """A row that does not end, perhaps only because the file is not CSV."""
+
+
+def with_plain_newlines(text: bytes) -> bytes:
+    """Every line ends in LF, and none starts with a byte-order mark, as where files were put end to end."""
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if codecs.BOM_UTF8[:1] in text:
+        text = text.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    return text if text.endswith(b"\n") else text + b"\n"
 
 
 def _read_on(stream: io.BufferedReader, rest: bytes, size: int, newline: int) -> tuple[Bytes, bool]:

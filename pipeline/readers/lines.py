@@ -1,17 +1,10 @@
 """The format `lines`: a row for each line that is not blank."""
 
-import io
-from collections.abc import Iterator
-from typing import BinaryIO
-
-from pipeline.readers.record_source import Record, RecordSource
+from pipeline.readers.line_source import LineSource, NumberedLines, Parsed
 
 
-class Lines(RecordSource):
+class Lines(LineSource):
     names = ("text",)
 
-    def records(self, file: BinaryIO) -> Iterator[Record]:
-        for number, line in enumerate(io.TextIOWrapper(file, self.schema.encoding), 1):
-            text = line.removeprefix("\ufeff").removesuffix("\n")
-            if text.strip():
-                yield Record([text], number)
+    def parse(self, lines: NumberedLines) -> Parsed:
+        return Parsed(lines, [lines.texts], [])

@@ -9,6 +9,8 @@ from pipeline.readers.index_files import IndexFiles
 from pipeline.readers.joined_file import JoinedFiles
 from pipeline.readers.joins import Joined
 from pipeline.readers.json_sources import JsonSidecars
+from pipeline.readers.kaldi_folder import KaldiFolders, data_folders
+from pipeline.readers.kaldi_utterances import RECORDINGS
 from pipeline.readers.registry import reader_for
 from pipeline.readers.sidecars import TextSidecars
 from pipeline.schema import Schema
@@ -99,10 +101,27 @@ def _glob(schema: Schema, tree: Tree) -> list[Source]:
     return sources or [reader(schema, tree, "")]
 
 
+def _kaldi(schema: Schema, tree: Tree) -> list[Source]:
+    """root/**/<split>/wav.scp, or without `splits` all the shallowest data folders"""
+    if not schema.splits:
+        folders = data_folders(tree)
+        return [KaldiFolders(schema, tree, folders) if folders else MissingSplit(schema, tree, RECORDINGS)]
+    sources: list[Source] = []
+    for split in schema.splits:
+        folder = posixpath.normpath(split)
+        expected = f"{folder}/{RECORDINGS}"
+        if path := locate(tree, expected, schema.strict) or locate(tree, f"{folder}/text", schema.strict):
+            sources.append(KaldiFolders(schema, tree, folders_above(path)[:1], split))
+        else:
+            sources.append(MissingSplit(schema, tree, expected, split))
+    return sources
+
+
 _STRATEGIES: dict[str, Callable[[Schema, Tree], list[Source]]] = {
     "index": _index,
     "multi_split": _multi_split,
     "multi_sections": _multi_sections,
     "paired_glob": _paired_glob,
     "glob": _glob,
+    "kaldi": _kaldi,
 }

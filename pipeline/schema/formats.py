@@ -6,6 +6,8 @@ The readers are named and not imported, so that a schema is checked without them
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from pipeline.schema import speech_columns
+
 
 class Format(NamedTuple):
     reader: str
@@ -28,6 +30,9 @@ FORMATS = {
     "jsonl": Format("json_sources.JsonLines", (".jsonl", ".ndjson"), is_sidecar_text=True),
     "xlsx": Format("spreadsheets.Spreadsheet", (".xlsx", ".xlsm", ".xls", ".ods"), may_have_header=True),
     "lines": Format("lines.Lines"),
+    "kaldi": Format("speech_lists.KaldiList", columns=speech_columns.LIST),
+    "festival": Format("speech_lists.Festival", columns=speech_columns.LIST),
+    "stm": Format("stm.Stm", (".stm",), columns=speech_columns.STM),
 }
 
 

@@ -27,6 +27,7 @@ STRATEGIES = {
         ("file_pattern", "audio_extension"), "a file that matches {}", audio_source="audio_path", supplies_split=True
     ),
     "glob": Strategy(("file_pattern",), "a file that matches {}", "splits", audio_source="path"),
+    "kaldi": Strategy(("columns",), "an utterance of a Kaldi data folder", "splits"),
 }
 JSON_SIDECARS = Strategy(("file_pattern", "columns"), "a record in a file that matches {}")
 """`paired_glob` with `format: json`."""

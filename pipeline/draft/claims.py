@@ -6,6 +6,29 @@ from collections import defaultdict
 Hits = dict[int, list[str]]
 """For each sampled row, the files that it may name."""
 
+_MAX_NAMESAKES = 16
+
+
+class Namesakes:
+    """Files that have one name. There may be one in each of many folders, and no row is compared with them all."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self._paths = paths
+        self._by_folder: dict[str, list[str]] = defaultdict(list)
+        if len(paths) > _MAX_NAMESAKES:
+            for path in paths:
+                for folder in set(path.lower().split("/")[:-1]):
+                    self._by_folder[folder].append(path)
+
+    def likeliest(self, cells: list[str]) -> list[str]:
+        """A few: those in the rarest folder that a row's cells name, and of those the ones in most such folders."""
+        named = {part for cell in cells for part in cell.lower().split("/") if part in self._by_folder}
+        rarest = min((self._by_folder[folder] for folder in sorted(named)), key=len, default=[])
+        if not rarest:
+            return self._paths[:_MAX_NAMESAKES]
+        some = rarest[: _MAX_NAMESAKES**2]
+        return sorted(some, key=lambda path: -len(named.intersection(path.lower().split("/"))))[:_MAX_NAMESAKES]
+
 
 def own_hits(hits: Hits, values: list[str], others: list[list[str]]) -> Hits:
     """`hits` less the files whose path names another row's speaker, split or folder in place of this row's.

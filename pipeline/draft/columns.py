@@ -39,7 +39,7 @@ def text_score(name: FieldName, cells: list[str | None]) -> float:
     """Transcripts are language, vary from row to row and have several words. A telling name helps."""
     filled = [cell for cell in cells if cell]
     is_constant = len(set(filled)) == 1 and len(filled) > 2 and not _TEXT_WORDS.search(str(name))
-    if not filled or is_constant or _name_for(name, {}) == "speaker_id":
+    if not filled or is_constant or name_for(name, {}) == "speaker_id":
         return 0.0
     variety = (len(set(filled)) / len(cells)) ** 0.5
     wordy = fmean(" " in cell.strip() or not cell.isascii() for cell in filled)
@@ -101,8 +101,8 @@ def _other_columns(columns: Columns, taken: Collection[str], times: Times) -> di
             if not all(cells):
                 mapped[time_names[source]]["optional"] = True
         elif any(cells) or isinstance(source, str):
-            name = _name_for(source, [*taken, *mapped, *time_names.values()])
-            dtype = "category" if name == "speaker_id" else _dtype(cells)
+            name = name_for(source, [*taken, *mapped, *time_names.values()])
+            dtype = "category" if name == "speaker_id" else dtype_of(cells)
             typed = {} if dtype == "string" else {"dtype": dtype}
             mapped[name] = {"source_column": source, **typed, "optional": True}
     return mapped
@@ -134,7 +134,7 @@ def _transcript_files(survey: Survey, columns: Columns, anchor: str, audio: Nami
     return None
 
 
-def _name_for(source: FieldName, taken: Collection[str]) -> str:
+def name_for(source: FieldName, taken: Collection[str]) -> str:
     name = f"column_{source}" if isinstance(source, int) else re.sub(r"\W+", "_", source).strip("_").lower() or "column"
     if _SPEAKER_WORDS.fullmatch(name) and "speaker_id" not in taken:
         return "speaker_id"
@@ -143,7 +143,7 @@ def _name_for(source: FieldName, taken: Collection[str]) -> str:
     return name
 
 
-def _dtype(cells: list[str | None]) -> str:
+def dtype_of(cells: list[str | None]) -> str:
     guess = TypeGuess("machine")
     guess.see(text_array(cells))
     is_few = not guess.is_empty and len(set(cells)) <= min(50, len(cells) / 3)

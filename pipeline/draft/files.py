@@ -1,8 +1,6 @@
-"""Drafts for datasets with no index: text sidecars, JSON sidecars, or bare files."""
+"""Drafts for datasets with a JSON file to each recording."""
 
 import os
-import posixpath
-import re
 from collections import Counter
 from contextlib import suppress
 from typing import Any
@@ -11,17 +9,13 @@ from pipeline.draft.anchors import common_folder
 from pipeline.draft.columns import draft_columns, text_score
 from pipeline.draft.encoding import declare_encoding, guess_encoding
 from pipeline.draft.naming import AudioFinder, Naming
-from pipeline.draft.survey import SAMPLE_ROWS, SPLIT_NAMES, Columns, Draft, Richness, Survey, spread
-from pipeline.readers.blocks import HEAD_BYTES
+from pipeline.draft.survey import SAMPLE_ROWS, Columns, Draft, Survey, spread
 from pipeline.readers.documents import Record, as_text, flatten, parse_json
-from pipeline.schema.formats import FORMATS
 from pipeline.support.filenames import stem_of
 from pipeline.support.text import quoted
 
 _SAMPLE_FILES = 60
-_MIN_TEXT_FILES = 10
 _SIDECAR = "\0sidecar"  # Holds the path of each sampled record's file, under a key that no record has.
-_UNREAD_TABLES = (*FORMATS["xlsx"].suffixes, ".parquet")
 
 
 def _partners(survey: Survey, paths: list[str], stem_length: int | None = None) -> Counter[str]:
@@ -33,43 +27,6 @@ def _partners(survey: Survey, paths: list[str], stem_length: int | None = None) 
         stem, files = name[:-stem_length] if stem_length else stem_of(name), survey.tree.folder(folder + slash).files
         found.update(extension for extension in extensions if stem + extension in files)
     return found
-
-
-def text_sidecar_drafts(survey: Survey) -> list[Draft]:
-    drafts = []
-    for suffix in (".txt", ".lab", ".trn"):
-        sample = spread(survey.others[suffix], SAMPLE_ROWS)
-        for extension, count in _partners(survey, sample).most_common(1):
-            keys = {"task": "ASR", "root_strategy": "paired_glob", "file_pattern": f"**/*{suffix}"}
-            keys["audio_extension"] = extension
-            draft = Draft(keys, clips=len(survey.others[suffix]) * count // len(sample))
-            draft.files, draft.richness = survey.others[suffix], Richness(text=True)
-            declare_encoding(draft, guess_encoding(survey.tree, sample))
-            drafts.append(draft)
-    return drafts
-
-
-def text_tree_drafts(survey: Survey) -> list[Draft]:
-    """Transcripts in a tree of their own, named as their audio is."""
-    paths = spread(survey.others[".txt"], SAMPLE_ROWS)
-    columns: Columns = {"stem": [stem_of(posixpath.basename(path)) for path in paths]}
-    doubts: list[str] = []
-    if not (paths and survey.clips and (audio := _find_from_root(survey, columns, paths, doubts))):
-        return []
-    keys: dict[str, Any] = {"task": "ASR", "root_strategy": "glob", "file_pattern": "**/*.txt"}
-    wrapper = common_folder([*paths, *survey.audio])
-    inner = [path.removeprefix(wrapper) for path in paths]
-    for name, count in Counter(path.partition("/")[0] for path in inner if "/" in path).most_common(1):
-        if count > 0.7 * len(paths):
-            keys["file_pattern"] = f"{name}/**/*.txt"
-    if audio.bases:
-        keys["base_audio_path"] = audio.bases
-    keys["columns"] = {"audio_path": audio.column, "transcription": {"source_column": "content"}}
-    draft = Draft(
-        keys, doubts, round(len(survey.others[".txt"]) * audio.share), survey.others[".txt"], Richness(text=True)
-    )
-    declare_encoding(draft, guess_encoding(survey.tree, paths))
-    return [draft]
 
 
 def _find_from_root(survey: Survey, columns: Columns, paths: list[str], doubts: list[str]) -> Naming | None:
@@ -154,51 +111,3 @@ def _columns(items: list[Record], record_path: str | None) -> Columns:
     records = spread(records, SAMPLE_ROWS)
     names = dict.fromkeys(key for record in records for key, value in record.items() if not isinstance(value, list))
     return {name: [as_text(record.get(name)) for record in records] for name in names}
-
-
-def describing_files(survey: Survey) -> list[str]:
-    """Files that seem to say something of the audio, which a draft of bare files would drop in silence."""
-    stems = {stem_of(name) for names in survey.audio.values() for name in names}
-    found = [path for suffix in _UNREAD_TABLES for path in survey.others[suffix]]
-    for path in (path for paths in survey.others.values() for path in spread(paths, 20)):
-        with survey.open(path) as stream:
-            head = stream.read(HEAD_BYTES).replace(b"\0", b"").decode(errors="replace")  # UTF-16 too.
-        keys = [word for word in re.findall(r"[\w-]{4,}", head) if not word.isalpha()]
-        if not stems.isdisjoint(keys + re.findall(r"([\w-]+)\.[a-z]\w+", head)):
-            found.append(path)
-    if stems and len(survey.others[".txt"]) > max(3, survey.clips / 10):
-        found += survey.others[".txt"]
-    return found
-
-
-def bare_files_draft(survey: Survey) -> Draft | None:
-    """Audio with nothing that describes it, or a folder that is nearly all text files."""
-    if survey.clips:
-        return _bare_audio_draft(survey)
-    if len(survey.others[".txt"]) < max(_MIN_TEXT_FILES, 0.8 * sum(map(len, survey.others.values()))):
-        return None
-    columns = {"text": {"source_column": "content"}, "id": {"source_column": "stem"}}
-    keys = {"task": "LLM", "root_strategy": "glob", "file_pattern": "**/*.txt", "columns": columns}
-    draft = Draft(keys, ["found no audio, so each text file is taken for one document"], files=survey.others[".txt"])
-    declare_encoding(draft, guess_encoding(survey.tree, spread(survey.others[".txt"], SAMPLE_ROWS)))
-    return draft
-
-
-def _bare_audio_draft(survey: Survey) -> Draft:
-    suffix, count = survey.audio_suffixes.most_common(1)[0]
-    draft = Draft({"task": "OTH", "root_strategy": "glob", "file_pattern": f"**/*{suffix}"}, ["found no transcripts"])
-    # A folder that holds every clip is the release's, and tells no speaker from another.
-    wrapper = common_folder(survey.audio)
-    depth = min(folder.removeprefix(wrapper).count("/") for folder in survey.audio)
-    if depth >= 2:
-        draft.doubts.append("the two folders above each clip are taken for its speaker and language")
-    else:
-        draft.keys["columns"] = {"audio_path": {"source_column": "path"}}
-    if depth == 1:
-        are_splits = all(folder.split("/")[-2].lower() in SPLIT_NAMES for folder in survey.audio)
-        name = "split" if are_splits else "speaker_id"
-        draft.keys["columns"][name] = {"source_column": "parent", "dtype": "category"}
-        draft.doubts.append(f"each clip's folder is taken for its {name}")
-    if count < survey.clips:
-        draft.doubts.append(f"{survey.clips - count:,} clips that are not {suffix} are left out")
-    return draft

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.draft.anchors import common_folder
-from pipeline.draft.claims import Hits, own_hits
+from pipeline.draft.claims import Hits, Namesakes, own_hits
 from pipeline.draft.roles import are_segments
 from pipeline.draft.survey import Columns, Sample, Survey
 from pipeline.mapping.mapper import map_source
@@ -31,8 +31,9 @@ class Naming:
 
 
 class AudioFinder:
-    def __init__(self, survey: Survey, columns: Columns, anchor: str) -> None:
-        self.survey, self.anchor = survey, anchor
+    def __init__(self, survey: Survey, columns: Columns, anchor: str, files: list[str] | None = None) -> None:
+        """With `files`, namings are tried out from the folder of each row's own file."""
+        self.survey, self.anchor, self.files = survey, anchor, files
         self.columns = columns
         self.values = {
             name: [(cell or "").strip().replace("\\", "/") for cell in cells] for name, cells in columns.items()
@@ -47,14 +48,15 @@ class AudioFinder:
             # Where two columns fit, the longer values are the less likely to fit by chance.
             ranked = sorted(hits, key=lambda name: (-len(hits[name]), -sum(map(len, self.values[name]))))
             for name in ranked[:2]:
-                if not (own := own_hits(hits[name], self.values[name], self._other_columns(name))):
+                others = self._other_columns(name)
+                if not (own := own_hits(hits[name], self.values[name], others)):
                     continue
-                strangers = {(row, path) for row, paths in hits[name].items() for path in paths}
-                strangers -= {(row, path) for row, paths in own.items() for path in paths}
                 all_rows = len(own) if options == self._named else self.rows
                 for naming in options(name, own):
                     self.try_out(naming)
-                    if strangers.isdisjoint(enumerate(naming.clips)) and (not best or naming.share > best.share):
+                    taken = {row: [clip] for row, clip in enumerate(naming.clips) if clip}
+                    takes_no_stranger = own_hits(taken, self.values[name], others) == taken
+                    if takes_no_stranger and (not best or naming.share > best.share):
                         best = naming
                     if best and round(best.share * self.rows) >= all_rows:
                         break
@@ -66,7 +68,7 @@ class AudioFinder:
         """Fills in what the naming resolves."""
         keys = {"dataset_id": "draft", "index_file": "sample", "base_audio_path": naming.bases}
         schema = load_schema(keys | {"columns": {"file": naming.column}})
-        sample = Sample(schema, self.survey.tree, [self.anchor], self.columns)
+        sample = Sample(schema, self.survey.tree, [self.anchor], self.columns, self.files)
         table, problems = next(map_source(sample, plan_columns(schema, [sample])))
         faulty = set(problems["row"].to_pylist())
         naming.clips = [
@@ -91,12 +93,16 @@ class AudioFinder:
                 continue
             for row, value in enumerate(values):
                 wanted[fold(value.rpartition("/")[2])].append((name, row))
-        hits: dict[FieldName, Hits] = defaultdict(lambda: defaultdict(list))
+        files_by_key: dict[str, list[str]] = defaultdict(list)
         for folder, files in self.survey.audio.items():
             for file in files:
                 if (key := fold(file)) in wanted or (key := stem_of(key)) in wanted:
-                    for name, row in wanted[key]:
-                        hits[name][row].append(folder + file)
+                    files_by_key[key].append(folder + file)
+        hits: dict[FieldName, Hits] = defaultdict(dict)
+        for key, paths in files_by_key.items():
+            namesakes = Namesakes(paths)
+            for name, row in wanted[key]:
+                hits[name][row] = namesakes.likeliest([values[row] for values in self.values.values()])
         return hits
 
     def _partial_hits(self) -> dict[FieldName, Hits]:
@@ -171,6 +177,23 @@ class AudioFinder:
 
     def _bases(self, folder: str) -> list[str]:
         return [folder[len(self.anchor) :]] if folder.startswith(self.anchor) and folder != self.anchor else []
+
+
+def find_audio(survey: Survey, columns: Columns, anchors: list[str]) -> tuple[str, Naming | None]:
+    """Of these folders, deepest first, the first from which most of the audio is found, and how."""
+    best_anchor, best, clips_seen = anchors[0], None, 0
+    if not any(columns.values()):
+        return best_anchor, None
+    for anchor in anchors:
+        if (clips := survey.clips_under(anchor)) == clips_seen:
+            continue
+        clips_seen = clips
+        audio = AudioFinder(survey, columns, anchor).find()
+        if audio and (not best or audio.share > best.share):
+            best_anchor, best = anchor, audio
+        if best and best.share == 1:
+            break
+    return best_anchor, best
 
 
 def _base(path: str, value: str) -> str:

@@ -9,9 +9,13 @@ import yaml
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Counts
-from pipeline.draft.choice import choose
-from pipeline.draft.files import json_sidecar_drafts, text_sidecar_drafts, text_tree_drafts
-from pipeline.draft.survey import Draft, Sample, Survey, sample_rows
+from pipeline.draft.choice import choose, name_the_unexplained
+from pipeline.draft.files import json_sidecar_drafts
+from pipeline.draft.joins import add_joins
+from pipeline.draft.language import add_language
+from pipeline.draft.lines import line_drafts
+from pipeline.draft.sidecars import text_sidecar_drafts
+from pipeline.draft.survey import Draft, Sample, Survey, sample_rows_and_files
 from pipeline.draft.tables import table_drafts
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
@@ -27,7 +31,7 @@ DRAFTERS: list[Callable[[Survey], list[Draft]]] = [
     table_drafts,
     text_sidecar_drafts,
     json_sidecar_drafts,
-    text_tree_drafts,
+    line_drafts,
 ]
 """Each offers its readings of a folder. Of two that are equally good, the earlier wins."""
 
@@ -52,20 +56,24 @@ def draft(source: Path, out: Path, progress: Callable[[str], None]) -> Result:
     progress("looking at the files")
     survey = Survey(tree)
     chosen = choose(survey, [draft for drafter in DRAFTERS for draft in drafter(survey)], source)
+    add_language(survey, chosen)
+    add_joins(survey, chosen)
+    name_the_unexplained(survey, chosen)
     keys = {"dataset_id": dataset_id} | chosen.keys
     progress("trying the draft")
     return Result(dataset_id, _render(keys, chosen.doubts), _try(load_schema(keys), tree), chosen.doubts)
 
 
 def _try(schema: Schema, tree: Tree) -> str:
-    sources = find_sources(schema, tree)
     counts, read, left_out = Counts(), 0, 0
     samples = []
-    for source in sources:
-        columns, rows, lost = sample_rows(source, _TRIAL_BATCHES)
+    for source in find_sources(schema, tree):
+        columns, files, rows, lost = sample_rows_and_files(source, _TRIAL_BATCHES)
         read, left_out = read + rows, left_out + lost
-        samples.append(sample := Sample(schema, tree, source.anchors, columns))
-        sample.partition, sample.own_paths = source.partition, source.own_paths
+        sample = Sample(schema, tree, source.anchors, columns, files if source.has_anchors_by_row else None)
+        sample.partition = source.partition
+        sample.own_paths = tuple(str(name) for name in columns if source.gives_addresses(name))
+        samples.append(sample)
     if schema.columns:
         plan = plan_columns(schema, samples)
         for sample in samples:
@@ -91,6 +99,8 @@ def _render(keys: dict[str, Any], doubts: list[str]) -> str:
     for key, value in keys.items():
         if key == "columns":
             lines += ["columns:", *(f"  {_flow({name: column})[1:-1]}" for name, column in value.items())]
+        elif key == "join":
+            lines += ["join:", *(f"  - {_flow(join)}" for join in value)]
         else:
             comment = f"  # {Schema.model_fields[key].description}" if key in _COMMENTED else ""
             lines.append(_flow({key: value})[1:-1] + comment)

@@ -5,12 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from pipeline.readers.base import Batch, Batches, Source, text_array
+from pipeline.readers.recognising import HEAD_BYTES
 from pipeline.schema import FieldName, Schema
+from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES
 from pipeline.storage.tree import Tree
+from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import AUDIO_SUFFIXES, is_text, suffix_of
 
 SAMPLE_ROWS = 400
@@ -45,6 +48,10 @@ class Draft:
     files: list[str] = field(default_factory=list)
     """All the other files that it explains. `init` names the rest."""
     richness: Richness = field(default_factory=Richness)
+    rows: int = 0
+    """Roughly how many it gives. Where there is no audio, this ranks drafts that are equally rich."""
+    misses: int = 0
+    """Roughly how many of its rows find no audio."""
 
 
 @dataclass
@@ -59,6 +66,24 @@ class Table:
     is_text: bool = True
     """False for a binary format, which has no encoding to guess."""
 
+    @property
+    def shape(self) -> tuple[object, ...]:
+        """Equal for tables that one schema reads."""
+        return suffix_of(self.path), *self.columns, *self.keys.items()
+
+
+def pooled(tables: list[Table]) -> tuple[Columns, list[str]]:
+    """One sample of tables that have the same columns, and the file of each of its rows."""
+    columns: Columns = defaultdict(list)
+    files = []
+    count = max(20, SAMPLE_ROWS // len(tables))
+    for table in tables:
+        rows = spread(range(len(next(iter(table.columns.values()), []))), count)
+        files += [table.path] * len(rows)
+        for name, cells in table.columns.items():
+            columns[name] += [cells[row] for row in rows]
+    return dict(columns), files
+
 
 class Survey:
     def __init__(self, tree: Tree) -> None:
@@ -68,6 +93,9 @@ class Survey:
         self.others: dict[str, list[str]] = defaultdict(list)
         """Paths by suffix, shallowest first."""
         self.audio_suffixes: Counter[str] = Counter()
+        self.tables: list[Table] = []
+        self.unread: set[str] = set()
+        """Files that may be tables, of a kind that was only sampled."""
         self.transcripts: list[str] = []
         """Files seen to hold text or name audio, so that the audio is not drafted alone. Drafters add to it."""
         self.notes: list[str] = []
@@ -88,6 +116,21 @@ class Survey:
     def clips(self) -> int:
         return self.audio_suffixes.total()
 
+    @property
+    def archives(self) -> list[str]:
+        return [path for path in self.other_files() if path.lower().endswith(ARCHIVE_SUFFIXES)]
+
+    def other_files(self) -> Iterator[str]:
+        return chain.from_iterable(list(self.others.values()))
+
+    def head(self, path: str) -> bytes:
+        """Empty for a file that cannot be read."""
+        try:
+            with self.open(path) as file:
+                return file.read(HEAD_BYTES)
+        except CatalogError:
+            return b""
+
     def clips_under(self, folder: str) -> int:
         return sum(len(names) for path, names in self.audio.items() if path.startswith(folder))
 
@@ -104,26 +147,39 @@ class Survey:
 class Sample(Source):
     """Rows in memory as a source, so that the real engine maps them."""
 
-    def __init__(self, schema: Schema, tree: Tree, anchors: Sequence[str], columns: Columns) -> None:
+    def __init__(
+        self, schema: Schema, tree: Tree, anchors: Sequence[str], columns: Columns, files: list[str] | None = None
+    ) -> None:
+        """With `files`, each row's paths start from the folder of its own."""
         super().__init__(schema, tree, "", None, anchors)
-        self.columns = columns
+        self.columns, self.has_anchors_by_row = columns, files is not None
+        self._files = files or [""] * len(next(iter(columns.values()), []))
 
     def fields(self) -> list[FieldName]:
         return list(self.columns)
 
     def batches(self) -> Batches:
         cells = {name: text_array(values) for name, values in self.columns.items()}
-        yield Batch(cells, [""] * len(next(iter(self.columns.values()), [])))
+        yield Batch(cells, self._files)
 
 
 def sample_rows(source: Source, max_batches: int = _MAX_BATCHES) -> tuple[Columns, int, int]:
     """Rows from all over the source, how many it has, and how many it leaves out."""
+    columns, _, rows, left_out = sample_rows_and_files(source, max_batches)
+    return columns, rows, left_out
+
+
+def sample_rows_and_files(source: Source, max_batches: int) -> tuple[Columns, list[str], int, int]:
+    """As `sample_rows`, with the file of each sampled row."""
     columns: Columns = {name: [] for name in source.fields()}
+    files: list[str] = []
     rows = left_out = 0
     for batch in islice(source.batches(), max_batches):
         if picks := spread(range(len(batch)), SAMPLE_ROWS):
+            files += [batch.files[row] for row in picks]
             for name, cells in batch.cells.items():
                 columns[name] += cells.take(picks).to_pylist()
         rows += len(batch)
         left_out += sum(problem.row is None for problem in batch.problems)
-    return {name: spread(values, SAMPLE_ROWS) for name, values in columns.items()}, rows, left_out
+    sample = {name: spread(values, SAMPLE_ROWS) for name, values in columns.items()}
+    return sample, spread(files, SAMPLE_ROWS), rows, left_out

@@ -4,12 +4,14 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from pipeline.draft.encoding import guess_encoding
-from pipeline.draft.survey import Survey, Table, sample_rows
+from pipeline.draft.patterns import kinds_of
+from pipeline.draft.survey import Survey, Table, sample_rows, spread
 from pipeline.readers.blocks import HEAD_BYTES, TextFile
 from pipeline.readers.documents import parse_json
 from pipeline.readers.headers import HEADER_LINES
@@ -20,30 +22,44 @@ from pipeline.schema import FieldName, load_schema
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import AUDIO_SUFFIXES, suffix_of
 
-MOSTLY_SIDECARS = (".txt", ".json")
+_MOSTLY_SIDECARS = (".txt", ".json")
 _SUFFIXES = (".tsv", ".csv", ".psv", ".tab", ".jsonl", ".ndjson", ".json", ".txt")
 _MAX_FILES = 60
+_MAX_SIDECAR_LIKE = 20
 
 
 def text_tables(survey: Survey) -> list[Table]:
-    """Each file that reads as a table."""
-    clip_stems = {name.partition(".")[0] for names in survey.audio.values() for name in names[:_MAX_FILES]}
+    """Each file that reads as a table. Of many files, some of each kind are read."""
     tables = []
     for suffix in _SUFFIXES:
         paths = survey.others[suffix]
-        if suffix in MOSTLY_SIDECARS:
-            paths = [
-                path for path in paths[:_MAX_FILES] if posixpath.basename(path).partition(".")[0] not in clip_stems
-            ]
-            del paths[10:]
-        for path in paths[:_MAX_FILES]:
+        if suffix in _MOSTLY_SIDECARS:
+            paths = _without_sidecars(survey, paths)
+        sample = _some_of_each_kind(paths, _MAX_SIDECAR_LIKE if suffix in _MOSTLY_SIDECARS else _MAX_FILES)
+        survey.unread.update(set(paths).difference(sample))
+        for path in sample:
             try:
                 if survey.tree.may_read(path) and (table := _read_table(survey, path)):
                     tables.append(table)
             except CatalogError as error:
-                if suffix not in MOSTLY_SIDECARS:
+                if suffix not in _MOSTLY_SIDECARS:
                     survey.notes.append(str(error))
     return tables
+
+
+def _without_sidecars(survey: Survey, paths: list[str]) -> list[str]:
+    kept = []
+    for folder, files in groupby(paths, lambda path: path[: path.rfind("/") + 1]):
+        stems = {name.partition(".")[0] for name in survey.audio.get(folder, [])}
+        kept += [path for path in files if posixpath.basename(path).partition(".")[0] not in stems]
+    return kept
+
+
+def _some_of_each_kind(paths: list[str], count: int) -> list[str]:
+    if len(paths) <= count:
+        return paths
+    kinds = kinds_of(paths)
+    return [path for kind in kinds.values() for path in spread(kind, max(2, count // len(kinds)))]
 
 
 def _read_table(survey: Survey, path: str) -> Table | None:

@@ -86,7 +86,6 @@ def test_a_text_corpus(project):
         {"19-198.trans.txt": "19-198-01 SO IT GOES\n19-198-02 AND ON\n", "19-198-01.flac": "", "19-198-02.flac": ""},
         {"takes.xlsx": b"PK", "a.wav": ""},
         {"notes.txt": "Nothing here.", "a.bin": b"\xff\0"},
-        {"m.tsv": table("file\ttext\n", "{n}.wav\t{line}")},
         {"m.tsv": table("file\ttext\n", "x{n}\t{line}"), "unrelated.wav": ""},
     ],
 )

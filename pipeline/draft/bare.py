@@ -1,0 +1,66 @@
+"""The draft of audio that nothing describes, and the files that rule it out."""
+
+import re
+
+from pipeline.draft.anchors import common_folder
+from pipeline.draft.lines import is_paperwork
+from pipeline.draft.survey import SPLIT_NAMES, Draft, Survey, spread
+from pipeline.readers.recognising import recognise
+from pipeline.schema.formats import format_of_suffix
+from pipeline.support.filenames import stem_of
+
+_SAMPLE_FILES = 20
+# A corpus often comes with a paper or a consent form, so a PDF or a DOCX alone says nothing.
+_FORMATS_OF_ROWS = frozenset({"xlsx", "parquet", "textgrid", "eaf", "tmx", "vtt", "srt", "festival", "stm", "kaldi"})
+
+
+def describing_files(survey: Survey) -> list[str]:
+    """Files that seem to say something of the audio, which a draft of bare files would drop in silence."""
+    stems = {stem_of(name) for names in survey.audio.values() for name in names}
+    found = []
+    for suffix, paths in list(survey.others.items()):
+        paths = [path for path in paths if not is_paperwork(path)]
+        is_one_to_a_clip = len(paths) > max(3, survey.clips / 10)
+        for path in spread(paths, _SAMPLE_FILES):
+            head = survey.head(path)
+            form = recognise(head, path)
+            is_named_like_a_clip = path.rpartition("/")[2].partition(".")[0] in stems
+            is_likely_text = is_named_like_a_clip or is_one_to_a_clip or _is_about_text(path)
+            has_rows = form in _FORMATS_OF_ROWS or format_of_suffix(suffix) in _FORMATS_OF_ROWS
+            if has_rows or _names_a_clip(head, stems) or (stems and is_likely_text and _may_be_text(head, form)):
+                found.append(path)
+    return found
+
+
+def _may_be_text(head: bytes, form: str | None) -> bool:
+    return form is not None or head.lstrip().startswith(b"<")
+
+
+def _names_a_clip(head: bytes, stems: set[str]) -> bool:
+    text = head.replace(b"\0", b"").decode(errors="replace")  # UTF-16 too.
+    keys = [word for word in re.findall(r"[\w-]{4,}", text) if not word.isalpha()]
+    return not stems.isdisjoint(keys + re.findall(r"([\w-]+)\.[a-z]\w+", text))
+
+
+def _is_about_text(path: str) -> bool:
+    return bool(re.search(r"transcri|prompt|sentence|script|text|utterance", path.rpartition("/")[2], re.IGNORECASE))
+
+
+def bare_audio_draft(survey: Survey) -> Draft:
+    suffix, count = survey.audio_suffixes.most_common(1)[0]
+    draft = Draft({"task": "OTH", "root_strategy": "glob", "file_pattern": f"**/*{suffix}"}, ["found no transcripts"])
+    # A folder that holds every clip is the release's, and tells no speaker from another.
+    wrapper = common_folder(survey.audio)
+    depth = min(folder.removeprefix(wrapper).count("/") for folder in survey.audio)
+    if depth >= 2:
+        draft.doubts.append("the two folders above each clip are taken for its speaker and language")
+    else:
+        draft.keys["columns"] = {"audio_path": {"source_column": "path"}}
+    if depth == 1:
+        are_splits = all(folder.split("/")[-2].lower() in SPLIT_NAMES for folder in survey.audio)
+        name = "split" if are_splits else "speaker_id"
+        draft.keys["columns"][name] = {"source_column": "parent", "dtype": "category"}
+        draft.doubts.append(f"each clip's folder is taken for its {name}")
+    if count < survey.clips:
+        draft.doubts.append(f"{survey.clips - count:,} clips that are not {suffix} are left out")
+    return draft

@@ -2,13 +2,15 @@ import os
 
 import pytest
 
+from tests.buckets import Bucket, running_server
 from tests.support import Project
 
 
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith(("CATALOG_", "MDC_", "DAGSTER_"))]:
+    for name in [name for name in os.environ if name.startswith(("CATALOG_", "MDC_", "DAGSTER_", "AWS_"))]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
 
@@ -16,3 +18,18 @@ def _own_environment(monkeypatch, tmp_path):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path.resolve())
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint(tmp_path_factory):
+    with running_server(tmp_path_factory.mktemp("s3")) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def bucket(s3_endpoint, monkeypatch, _own_environment):
+    """An empty prefix of its own, with the `AWS_*` variables set to reach it."""
+    made = Bucket(s3_endpoint)
+    for name, value in made.variables.items():
+        monkeypatch.setenv(name, value)
+    return made

@@ -4,6 +4,8 @@ import os
 import stat
 from typing import BinaryIO, NamedTuple
 
+from pipeline.storage.buckets.objects import object_state, open_object, read_object
+from pipeline.support.places import BucketPath, is_in_bucket
 from pipeline.support.stamps import stamp_of
 
 
@@ -18,16 +20,24 @@ class FileState(NamedTuple):
 
 
 def open_address(address: str) -> BinaryIO:
+    if is_in_bucket(address):
+        return open_object(BucketPath.of(address))
     return open(address, "rb")
 
 
 def read_address(address: str) -> bytes:
+    if is_in_bucket(address):
+        return read_object(BucketPath.of(address))[0]
     with open(address, "rb", buffering=0) as file:
         return file.read()
 
 
 def state_of(address: str, readable: tuple[str, ...]) -> FileState:
     """Take it before reading. `readable` holds the folders that a link may lead into."""
+    if is_in_bucket(address):
+        if not (state := object_state(BucketPath.of(address))):
+            raise UnreadableFileError("missing")
+        return FileState(state.bytes, hash(state.stamp))
     try:
         status = os.lstat(address)
         if stat.S_ISLNK(status.st_mode):

@@ -5,6 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 DEFAULT_MAX_UNRESOLVED = 0.5
+_ROLE_VARIABLES = (
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,36 @@ class Settings:
             "CATALOG_CRON": self.cron,
             "CATALOG_SCHEMA_REPO": self.schema_repo or "",
         }
+
+
+@dataclass(frozen=True)
+class BucketSettings:
+    """What we need to know of the `AWS_*` variables. obstore reads them for itself."""
+
+    endpoint: str
+    metadata_endpoint: str
+    names_credentials: bool
+    """Otherwise only a cloud machine's own role can give any."""
+    may_ask_machine: bool
+    variables: frozenset[tuple[str, str]] = field(repr=False)
+    """All of them, so that settings differ whenever a client would."""
+
+    @classmethod
+    def from_env(cls) -> "BucketSettings":
+        variables = {name: os.environ[name] for name in os.environ if name.startswith("AWS_")}
+
+        def first(*names: str) -> str:
+            return next((variables[name] for name in names if variables.get(name)), "")
+
+        has_keys = first("AWS_ACCESS_KEY_ID") and first("AWS_SECRET_ACCESS_KEY")
+        is_public = first("AWS_SKIP_SIGNATURE").lower() in ("true", "1")
+        return cls(
+            endpoint=first("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"),
+            metadata_endpoint=first("AWS_EC2_METADATA_SERVICE_ENDPOINT", "AWS_METADATA_ENDPOINT").rstrip("/"),
+            names_credentials=bool(has_keys or is_public or first(*_ROLE_VARIABLES)),
+            may_ask_machine=first("AWS_EC2_METADATA_DISABLED").lower() != "true",
+            variables=frozenset(variables.items()),
+        )
 
 
 def cache_folder() -> Path:

@@ -1,0 +1,134 @@
+"""Reads one object: its state, its bytes, or a seekable file."""
+
+import io
+import os
+from typing import TYPE_CHECKING, NamedTuple
+
+import xxhash
+
+from pipeline.storage.buckets.connection import BucketError, ObjectChangedError, bucket_errors, store_for
+from pipeline.support.places import BucketPath
+from pipeline.support.stamps import Stamp
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+    from obstore import GetOptions, ObjectMeta
+
+_FIRST_BLOCK_BYTES = 1 << 16
+_MAX_BLOCK_BYTES = 1 << 23
+_WHOLE_FILE_BYTES = 1 << 20
+"""Up to this size, a second request costs more than the rest of the object."""
+
+
+class ObjectState(NamedTuple):
+    bytes: int
+    etag: str
+
+    @classmethod
+    def of(cls, meta: "ObjectMeta") -> "ObjectState":
+        # Some servers quote an ETag in one kind of answer and not in another.
+        return cls(meta["size"], (meta["e_tag"] or "").strip('"'))
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.bytes, xxhash.xxh3_64_intdigest(self.etag.encode()) >> 1, 0
+
+
+def object_state(place: BucketPath) -> ObjectState | None:
+    """None if there is no such object."""
+    if not place.key:
+        return None
+    try:
+        with bucket_errors(place):
+            return ObjectState.of(store_for(place).head(place.key))
+    except FileNotFoundError:
+        return None
+
+
+def read_object(place: BucketPath) -> tuple[bytes, ObjectState]:
+    with bucket_errors(place):
+        result = store_for(place).get(place.key)
+        state = ObjectState.of(result.meta)
+        return bytes(result.bytes()), state
+
+
+def open_object(place: BucketPath, state: ObjectState | None = None) -> "ObjectFile":
+    """Every read is of the object with that state, or else of the one that is there now."""
+    if state:
+        return ObjectFile(_Ranges(place, state))
+    with bucket_errors(place):
+        result = store_for(place).get(place.key)
+        state = ObjectState.of(result.meta)
+        content = bytes(result.bytes()) if state.bytes <= _WHOLE_FILE_BYTES else b""
+    return ObjectFile(_Ranges(place, state, content))
+
+
+class ObjectFile(io.BufferedReader):
+    def __init__(self, ranges: "_Ranges") -> None:
+        super().__init__(ranges)
+        self._ranges, self.state = ranges, ranges.state
+
+    def __exit__(self, *details: object) -> None:
+        """A decoder written in C takes a failed read for the file's end, so the failure is raised again here."""
+        self.close()
+        if self._ranges.failure:
+            raise self._ranges.failure
+
+
+class _Ranges(io.RawIOBase):
+    """Holds one block. Blocks grow while the reader goes straight on, and shrink again when it jumps."""
+
+    def __init__(self, place: BucketPath, state: ObjectState, first_block: bytes = b"") -> None:
+        self.state, self.name = state, str(place)
+        self.failure: BucketError | None = None
+        self._place, self._position = place, 0
+        self._block, self._block_start = memoryview(first_block), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        origin = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self.state.bytes}[whence]
+        if origin + offset < 0:
+            raise OSError(22, "Invalid argument", self.name)
+        self._position = origin + offset
+        return self._position
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        target = memoryview(buffer).cast("B")
+        if self._position >= self.state.bytes:
+            return 0
+        if not 0 <= self._position - self._block_start < len(self._block):
+            self._fetch(len(target))
+        offset = self._position - self._block_start
+        part = self._block[offset : offset + len(target)]
+        target[: len(part)] = part
+        self._position += len(part)
+        return len(part)
+
+    def _fetch(self, wanted: int) -> None:
+        if self.failure:
+            raise self.failure
+        size = max(wanted, _FIRST_BLOCK_BYTES)
+        if self._position == self._block_start + len(self._block):
+            size = max(size, min(4 * len(self._block), _MAX_BLOCK_BYTES))
+        try:
+            self._block = self._read(self._position, min(self._position + size, self.state.bytes))
+        except BucketError as error:
+            self.failure = error
+            raise
+        self._block_start = self._position
+
+    def _read(self, start: int, end: int) -> memoryview:
+        options: GetOptions = {"range": (start, end), "if_match": f'"{self.state.etag}"'}
+        try:
+            with bucket_errors(self._place):
+                result = store_for(self._place).get(self._place.key, options=options)
+                if ObjectState.of(result.meta) != self.state:  # Not every server heeds the condition.
+                    raise ObjectChangedError(self._place)
+                return memoryview(result.bytes())
+        except FileNotFoundError:
+            raise ObjectChangedError(self._place) from None

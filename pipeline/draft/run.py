@@ -12,9 +12,11 @@ from pipeline.catalog.manifest import Counts
 from pipeline.draft.choice import choose, name_the_unexplained
 from pipeline.draft.files import json_sidecar_drafts
 from pipeline.draft.joins import add_joins
+from pipeline.draft.kaldi import kaldi_drafts
 from pipeline.draft.language import add_language
 from pipeline.draft.lines import line_drafts
 from pipeline.draft.sidecars import text_sidecar_drafts
+from pipeline.draft.speech_lists import speech_list_drafts
 from pipeline.draft.survey import Draft, Sample, Survey, sample_rows_and_files
 from pipeline.draft.tables import table_drafts
 from pipeline.mapping.mapper import map_source
@@ -28,6 +30,8 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.text import counted, visible
 
 DRAFTERS: list[Callable[[Survey], list[Draft]]] = [
+    kaldi_drafts,
+    speech_list_drafts,
     table_drafts,
     text_sidecar_drafts,
     json_sidecar_drafts,
@@ -79,7 +83,8 @@ def _try(schema: Schema, tree: Tree) -> str:
         for sample in samples:
             for table, problems in map_source(sample, plan):
                 counts += Counts.of(len(table), problems)
-    if not read or counts.unresolved_paths > counts.rows / 2 or left_out > read:
+    lacks_files = schema.required_file_columns and counts.unresolved_paths > counts.rows / 2
+    if not read or lacks_files or left_out > read:
         fault = (
             f"cannot explain this data: the best draft reads {read:,} rows, and {counts.unresolved_paths:,} paths fail"
         )

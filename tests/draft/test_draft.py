@@ -83,7 +83,6 @@ def test_a_text_corpus(project):
     "files",
     [
         {"m.csv": "id,text\n1,So it goes\n2,And on\n3,To the end\n", "002.wav": "", "003.wav": "", "010.wav": ""},
-        {"19-198.trans.txt": "19-198-01 SO IT GOES\n19-198-02 AND ON\n", "19-198-01.flac": "", "19-198-02.flac": ""},
         {"takes.xlsx": b"PK", "a.wav": ""},
         {"notes.txt": "Nothing here.", "a.bin": b"\xff\0"},
         {"m.tsv": table("file\ttext\n", "x{n}\t{line}"), "unrelated.wav": ""},

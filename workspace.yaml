@@ -1,4 +1,4 @@
 load_from:
   - python_module:
-      module_name: pipeline.definitions
+      module_name: pipeline.orchestration.standalone
       location_name: dataset-catalog

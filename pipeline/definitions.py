@@ -1,4 +1,4 @@
-"""The Dagster code location: `dagster dev -m pipeline.definitions`."""
+"""The definitions to merge into a Dagster project of your own. The CATALOG_* variables say where things are."""
 
 from pipeline.orchestration.location import build_definitions
 from pipeline.support.settings import Settings

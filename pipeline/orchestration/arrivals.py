@@ -1,18 +1,20 @@
 """The sensor that starts a dataset's first run, once its data is there and has stopped changing."""
 
-import json
 import time
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import dagster as dg
+from pydantic import TypeAdapter
 
-from pipeline.catalog.dataset import Dataset
+from pipeline.orchestration.history import History, histories
 from pipeline.orchestration.keys import dataset_key
-from pipeline.orchestration.launching import DATASET_TAG, Loaded, sensor
+from pipeline.orchestration.launching import Loaded, sensor
 from pipeline.schema.registry import Entry
 from pipeline.storage.archives.roots import find_data
 from pipeline.storage.tree import tree_at
 from pipeline.support.stamps import digest, stamp
+from pipeline.support.text import listed
 
 QUIET_SECONDS = 8
 LOOK_PAUSE_FACTOR = 10  # A tree that takes a second to look at is looked at every ten.
@@ -21,64 +23,80 @@ _TICK_BUDGET_SECONDS = 20
 _MAX_FILES_TO_STAT = 5_000
 
 
-def new_data_sensor(loaded: Loaded) -> dg.SensorDefinition:
-    settings = loaded.settings
+@dataclass(frozen=True)
+class _Watch:
+    """The cursor has one for each dataset that waits for its first version."""
 
-    @sensor()
+    state: str = ""
+    """A digest of the schema and of the data's last change."""
+    since: float = 0
+    next_look: float = 0
+    tried: str | None = None
+    """The state that has had its run."""
+
+
+def new_data_sensor(loaded: Loaded) -> dg.SensorDefinition:
+    @sensor("Starts a dataset's first run when its data has appeared and stopped changing.")
     def new_data(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Starts a dataset's first run when its data has appeared and stopped changing."""
-        started, seen = time.time(), json.loads(context.cursor or "{}")
-        watched, due = {}, []
-        for entry, source in _never_ingested(context.instance, loaded):
-            last = watched[entry.id] = seen.get(entry.id, {"next_look": 0})
-            if (now := time.time()) < last["next_look"] or now > started + _TICK_BUDGET_SECONDS:
-                continue
-            changed_at = 0.0 if entry.error else _last_change(source, settings.out)
-            state = digest(entry.version, changed_at)[:12]
-            since = last["since"] if state == last.get("state") else now
-            watched[entry.id] = last | {
-                "state": state,
-                "since": since,
-                "next_look": now + LOOK_PAUSE_FACTOR * (time.time() - now),
-            }
-            # The wait also lets the commit sensor go first where a schema and its data are both new.
-            if state != last.get("tried") and now - since > QUIET_SECONDS:
-                watched[entry.id]["tried"] = state
-                if not _has_run_since(context.instance, entry, max(changed_at, stamp(entry.file)[2] / 1e9)):
-                    due.append(entry)
-        waiting = sum(look.get("state") != look.get("tried") for look in watched.values())
-        skip = None if due else f"{waiting} with data that is new or still changing."
-        return dg.SensorResult(list(loaded.requests(due)), skip, json.dumps(watched))
+        deadline, cursor = time.time() + _TICK_BUDGET_SECONDS, TypeAdapter(dict[str, _Watch])
+        earlier = cursor.validate_json(context.cursor or "{}")
+        unpublished = _unpublished(loaded)
+        past = histories(context.instance, [dataset_key(entry.id) for entry in unpublished])
+        watches, requests = {}, []
+        for entry in unpublished:
+            watch, history = earlier.get(entry.id, _Watch()), past[dataset_key(entry.id)]
+            if watch.next_look <= time.time() < deadline and not history.is_busy:
+                watch, is_due = _look(loaded, entry, watch, history)
+                if is_due:
+                    requests.append(loaded.request(context.instance, entry))
+            watches[entry.id] = watch
+        return dg.SensorResult(requests, None if requests else _why_not(watches), cursor.dump_json(watches).decode())
 
     return new_data
 
 
-def _never_ingested(instance: dg.DagsterInstance, loaded: Loaded) -> list[tuple[Entry, Path]]:
-    """Those with data that the store or Dagster does not know yet, and the invalid, whose failure should show."""
-    settings = loaded.settings
-    present = [
-        (entry, source or entry.file)
-        for entry in loaded.entries()
-        if (source := find_data(settings.data, entry.id)) or entry.error
-    ]
-    known = instance.get_latest_materialization_events([dataset_key(entry.id) for entry, _ in present])
-    return [
-        (entry, source)
-        for entry, source in present
-        if not (known.get(dataset_key(entry.id)) and Dataset(settings.out, entry.id).numbers())
-    ]
+def _unpublished(loaded: Loaded) -> list[Entry]:
+    """Those with data, and the invalid, whose failure should show."""
+    present = [entry for entry in loaded.entries() if entry.error or loaded.has_data(entry)]
+    return [entry for entry in present if not loaded.current_version(entry)]
+
+
+def _look(loaded: Loaded, entry: Entry, watch: _Watch, history: History) -> tuple[_Watch, bool]:
+    """Also says whether to run the dataset now."""
+    now = time.time()
+    source = None if entry.error else find_data(loaded.settings.data, entry.id)
+    changed_at = _last_change(source, loaded.settings.out) if source else 0.0
+    state = digest(entry.version, changed_at)[:12]
+    since = watch.since if state == watch.state else now
+    watch = _Watch(state, since, now + LOOK_PAUSE_FACTOR * (time.time() - now), watch.tried)
+    # The wait also lets the commit sensor go first where a schema and its data are both new.
+    if state == watch.tried or now - since <= QUIET_SECONDS:
+        return watch, False
+    schema_changed_at = max(stamp(file)[2] for file in (entry.file, *entry.rivals)) / 1e9
+    return replace(watch, tried=state), not _has_failed_since(entry, history, max(changed_at, schema_changed_at))
 
 
 def _last_change(source: Path, out: Path) -> float:
-    tree = tree_at(str(source.resolve()), out)
     latest = stamp(source)[2]
-    for path, folder in tree.walk() if source.is_dir() else ():
-        files = folder.files if len(folder.files) <= _MAX_FILES_TO_STAT else ()
-        latest = max(latest, folder.stamps[path][2], *(tree.volume.stamp(path + name)[2] for name in files))
+    if source.is_dir():
+        tree = tree_at(str(source.resolve()), out)
+        for path, folder in tree.walk():
+            files = folder.files if len(folder.files) <= _MAX_FILES_TO_STAT else ()
+            latest = max(latest, folder.stamps[path][2], *(tree.volume.stamp(path + name)[2] for name in files))
     return latest / 1e9
 
 
-def _has_run_since(instance: dg.DagsterInstance, entry: Entry, moment: float) -> bool:
-    """Whether another sensor or the schedule has started or failed a run on this very data and schema."""
-    records = instance.get_run_records(dg.RunsFilter(tags={DATASET_TAG: entry.id}), limit=1)
-    return any(not it.dagster_run.is_success and it.create_timestamp.timestamp() >= int(moment) for it in records)
+def _has_failed_since(entry: Entry, history: History, moment: float) -> bool:
+    """Whether a run that something else started has failed on this very data and schema."""
+    if not history.last_run or not history.has_failed or history.was_invalid != bool(entry.error):
+        return False
+    return (history.last_run.start_time or 0) >= moment
+
+
+def _why_not(watches: dict[str, _Watch]) -> str:
+    reasons = []
+    if settling := [name for name, watch in watches.items() if watch.state != watch.tried]:
+        reasons.append(f"Waiting for {listed(settling, 5)} to stop changing.")
+    if tried := [name for name, watch in watches.items() if watch.state == watch.tried]:
+        reasons.append(f"Already tried as they are now: {listed(tried, 5)}.")
+    return " ".join(reasons) or "Every dataset that has data is published."

@@ -1,54 +1,54 @@
 """Each schema file as a graph-backed, partitioned asset."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import dagster as dg
 
-from pipeline.orchestration import keys, ops
-from pipeline.orchestration.metadata import CHECKS, code
-from pipeline.schema import Schema
-from pipeline.schema.registry import Entry
+from pipeline.orchestration import checks, keys, ops
+from pipeline.orchestration.listing import Labels, Shape
+from pipeline.orchestration.step import OP_DATASET_TAG
+
+PARQUET_KIND = {"dagster/kind/parquet": ""}
 
 
-def dataset_asset(entry: Entry, resources: Mapping[str, dg.ResourceDefinition]) -> dg.AssetsDefinition:
+def dataset_asset(dataset_id: str, shape: Shape, labels: Labels) -> dg.AssetsDefinition:
     """An invalid schema has an asset too, whose first op fails with the error."""
-    key, tag = keys.dataset_key(entry.id), {ops.OP_DATASET_TAG: entry.id}
-    partitions = None if entry.error else _partitions(entry.schema)
-    checks = [
-        keys.CheckSpec(name, asset=key, description=text, partitions_def=partitions) for name, text in CHECKS.items()
-    ]
-    outputs = ["result", *(check.get_python_identifier() for check in checks)]
+    check_specs = checks.specs(dataset_id)
+    outputs = ["result", *(spec.get_python_identifier() for spec in check_specs)]
+    op_tags = {OP_DATASET_TAG: dataset_id}
 
-    @dg.graph(name=f"datasets__{keys.identifier(entry.id)}", out={name: dg.GraphOut() for name in outputs})
+    @dg.graph(name=f"datasets__{keys.identifier(dataset_id)}", out={name: dg.GraphOut() for name in outputs})
     def ingest() -> dict[str, Any]:
-        done = ops.validate_schema.tag(tag)()
+        done = ops.validate_schema.tag(op_tags)()
         for stage in (ops.discover_files, ops.map_columns, ops.check_contracts, ops.publish):
-            done = stage.tag(tag)(done)
+            done = stage.tag(op_tags)(done)
         return dict(zip(outputs, done, strict=True))
 
+    content_kind = {"dagster/kind/audio" if shape.has_audio else "dagster/kind/text": ""} if shape.partitions else {}
     return dg.AssetsDefinition.from_graph(
         ingest,
-        keys_by_output_name={"result": key},
-        partitions_def=partitions,
-        backfill_policy=None if entry.error else dg.BackfillPolicy.single_run(),
-        check_specs=checks,
-        resource_defs=resources,
-        group_name="invalid" if entry.error else keys.identifier((entry.schema.task or "other").lower()),
-        descriptions_by_output_name={"result": describe(entry)},
-        metadata_by_output_name={"result": {"schema_file": dg.MetadataValue.path(entry.file)}},
+        keys_by_output_name={"result": keys.dataset_key(dataset_id)},
+        partitions_def=shape.partitions,
+        backfill_policy=dg.BackfillPolicy.single_run() if shape.partitions else None,
+        check_specs=check_specs,
+        can_subset=True,  # The UI may select the asset without its checks, or the checks alone.
+        group_name=labels.group,
+        descriptions_by_output_name={"result": labels.description},
+        metadata_by_output_name={"result": labels.metadata},
+        tags_by_output_name={"result": labels.tags | PARQUET_KIND | content_kind},
     )
 
 
-def _partitions(schema: Schema) -> dg.PartitionsDefinition:
-    if schema.partitions_come_from_data:
-        return dg.DynamicPartitionsDefinition(name=keys.dynamic_partitions_name(schema.dataset_id))
-    return dg.StaticPartitionsDefinition(keys.static_partitions(schema))
+def orphan_asset(dataset_id: str) -> dg.AssetSpec:
+    """It cannot be run, and other assets can still read it."""
+    description = "No schema has this id: it was deleted, or is kept elsewhere. The table stays as it was published."
+    spec = dg.AssetSpec(keys.dataset_key(dataset_id), description=description, group_name="orphaned", kinds={"parquet"})
+    return spec.with_io_manager_key(keys.IO_MANAGER_KEY)
 
 
-def describe(entry: Entry) -> str:
-    if entry.error:
-        return f"This schema is invalid: {code(entry.error, 2000)}"
-    schema = entry.schema
-    row = schema.strategy.row.format(code(getattr(schema, schema.strategy.needs[0])))
-    return f"One row is {row}. The data is the folder or archive {code(entry.id)} in the data folder."
+def after(dataset_ids: list[str]) -> dict[str, dg.AssetIn]:
+    """Dependencies under names of our own, since Dagster's are invalid where an id is not ASCII."""
+    return {
+        f"dataset_{keys.identifier(dataset_id)}": dg.AssetIn(keys.dataset_key(dataset_id), dagster_type=dg.Nothing)
+        for dataset_id in dataset_ids
+    }

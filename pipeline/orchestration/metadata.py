@@ -1,116 +1,98 @@
-"""What the UI shows of a partition. It stays small, and users' text is never read as Markdown."""
+"""What the UI shows of a version and of each of its partitions. It stays small, however large they are."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable
+from itertools import chain, islice
 from typing import Any
 
 import dagster as dg
 
 from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.manifest import Version
 from pipeline.catalog.names import table_name
 from pipeline.catalog.reading import OpenPartition
-from pipeline.ingestion.contracts import BreachError, broken_contract
 from pipeline.ingestion.run import Report
-from pipeline.orchestration.keys import dataset_key
-from pipeline.support.problems import PATH_KINDS, REMEDIES, Kind, place
+from pipeline.orchestration.markup import code, table
+from pipeline.support.problems import PATH_KINDS, REMEDIES, place
 from pipeline.support.text import counted, visible
 
-CHECKS = {
-    "task_contract": "The table has the columns that its task needs.",
-    "paths": "Every path resolves to one file inside the dataset.",
-    "rows": "Every source row is published whole.",
-}
-_EXAMPLES, _PREVIEW_ROWS, _PREVIEW_COLUMNS = 10, 5, 20
+Metadata = dict[str, Any]
+_EXAMPLES = 10
+_PREVIEW_ROWS = 5
+_PREVIEW_COLUMNS = 20
+_TEXT_LENGTH = 160
+_WORD_LENGTH = 20
 
 
-def code(value: object, limit: int = 200) -> str:
-    """A Markdown code span, inside which nothing is markup."""
-    text = visible(value, limit)
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
-
-
-def table(rows: Sequence[Mapping[str, Any]]) -> dg.TableMetadataValue:
-    def cell(value: Any) -> Any:
-        return value if isinstance(value, int) else "" if value is None else visible(value, 160)
-
-    records = [dg.TableRecord({visible(name, 80): cell(value) for name, value in row.items()}) for row in rows]
-    columns = [dg.TableColumn(name) for name in records[0].data] if records else []
-    return dg.MetadataValue.table(records, dg.TableSchema(columns))
-
-
-def materialization(dataset: Dataset, opened: OpenPartition, report: Report) -> dg.AssetMaterialization:
-    version, stem, counts = opened.version, opened.partition.key, opened.partition.counts
-    path = dataset.folder / table_name(stem)
-    shown: dict[str, Any] = {"dagster/row_count": counts.rows, "unresolved_paths": counts.unresolved_paths}
-    if counts.unresolved_paths:
-        shown["unresolved_examples"] = _examples(opened, PATH_KINDS)
-    whole = version.counts
-    shown["all_partitions"] = f"{counted(whole.rows, 'row')}, {counted(whole.unresolved_paths, 'unresolved path')}"
-    shown["rows_left_out"] = counts.left_out
-    shown["problems"] = counts.problem_count
-    if counts.problems:
-        shown["problems_by_kind"] = table(
-            [
-                {"kind": kind, "count": count, "remedy": REMEDIES[kind]}
-                for kind, count in Counter(counts.problems).most_common()
-            ]
-        )
-    if first := next(opened.tables(_PREVIEW_ROWS, list(version.dtypes)[:_PREVIEW_COLUMNS]), None):
-        shown["preview"] = table([_short_paths(row, version.root) for row in first.to_pylist()])
+def of_version(version: Version, report: Report) -> Metadata:
+    """Every partition has it, since the asset's page shows whichever was reported last."""
+    counts = version.counts
     columns = [dg.TableColumn(visible(name, 80), dtype) for name, dtype in version.dtypes.items()]
-    shown |= {
-        "dagster/column_schema": dg.TableSchema(columns),
-        "path": dg.MetadataValue.path(path),
+    shown: Metadata = {
         "status": report.status,
+        "version": version.number,
+        "dagster/row_count": counts.rows,
+        "all_partitions": f"{counted(counts.rows, 'row')}, {counted(counts.unresolved_paths, 'unresolved path')}",
+        "dagster/column_schema": dg.TableSchema(columns),
     }
     if version.schema_commit:
         shown["schema_commit"] = version.schema_commit
     if warnings := report.warnings[:_EXAMPLES]:
         shown["warnings"] = dg.MetadataValue.md("\n\n".join(code(warning, 1000) for warning in warnings))
-    tags = {"dagster/data_version": opened.partition.fingerprint, "dagster/data_version_is_user_provided": "true"}
-    return dg.AssetMaterialization(dataset_key(version.dataset_id), metadata=shown, partition=stem, tags=tags)
+    return shown
 
 
-def evaluations(partitions: Sequence[OpenPartition]) -> list[dg.AssetCheckEvaluation]:
-    """The failures come last, because the UI shows a check's latest result as its state."""
-    return sorted(
-        (result for opened in partitions for result in _evaluations(opened)), key=lambda result: not result.passed
-    )
+def of_partition(dataset: Dataset, opened: OpenPartition) -> Metadata:
+    counts = opened.partition.counts
+    shown: Metadata = {
+        "dagster/partition_row_count": counts.rows,
+        "unresolved_paths": counts.unresolved_paths,
+        "rows_left_out": counts.left_out,
+        "problems": counts.problem_count,
+        "path": dg.MetadataValue.path(dataset.folder / table_name(opened.partition.key)),
+    }
+    if counts.unresolved_paths:
+        shown["unresolved_examples"] = examples([opened], PATH_KINDS)
+    if counts.problems:
+        by_kind = Counter(counts.problems).most_common()
+        shown["problems_by_kind"] = table([{"kind": kind, "count": n, "remedy": REMEDIES[kind]} for kind, n in by_kind])
+    if counts.rows:
+        shown |= _previews(opened)
+    return shown
 
 
-def _evaluations(opened: OpenPartition) -> Iterator[dg.AssetCheckEvaluation]:
-    version, stem, problems = opened.version, opened.partition.key, opened.partition.counts.problems
-    key, warn = dataset_key(version.dataset_id), dg.AssetCheckSeverity.WARN
-    broken = broken_contract(version.task, version.dtypes)
-    text = code(broken, 1000) if broken else None
-    yield dg.AssetCheckEvaluation(key, "task_contract", not broken, severity=warn, description=text, partition=stem)
-    for check, kinds in (("paths", PATH_KINDS), ("rows", [kind for kind in Kind if kind not in PATH_KINDS])):
-        count = sum(problems.get(kind, 0) for kind in kinds)
-        shown = {"problems": count} | ({"examples": _examples(opened, kinds)} if count else {})
-        text = (
-            f"{counted(count, 'problem')}; {code(f'catalog problems {version.dataset_id}')} says more."
-            if count
-            else None
-        )
-        yield dg.AssetCheckEvaluation(key, check, not count, shown, severity=warn, description=text, partition=stem)
+def of_absent_partition() -> Metadata:
+    return {"dagster/partition_row_count": 0, "status": "not in this version"}
 
 
-def breach_evaluations(
-    key: dg.AssetKey, breach: BreachError, stems: Sequence[str | None]
-) -> Iterator[dg.AssetCheckEvaluation]:
-    for stem in stems or [None]:
-        yield dg.AssetCheckEvaluation(key, breach.check, False, description=code(breach, 2000), partition=stem)
-
-
-def _examples(opened: OpenPartition, kinds: Sequence[str]) -> dg.TableMetadataValue:
-    problems = islice(opened.problems(kinds), _EXAMPLES)
+def examples(partitions: Iterable[OpenPartition], kinds: Collection[str]) -> dg.TableMetadataValue:
+    problems = islice(chain.from_iterable(opened.problems(kinds) for opened in partitions), _EXAMPLES)
     return table([{"value": it.value, "where": place(it), "kind": it.kind, "message": it.message} for it in problems])
 
 
-def _short_paths(row: dict[str, Any], root: str) -> dict[str, Any]:
-    return {
-        name: value.replace(root, "…", 1) if str(value).startswith(f"{root}/") else value for name, value in row.items()
-    }
+def _previews(opened: OpenPartition) -> Metadata:
+    """In a table that is wider than the page, the UI gives text the width of one word. So the text has its own."""
+    roles, names = opened.version.roles, list(opened.version.dtypes)
+    if not roles.text:
+        return {"preview": _preview(opened, names[:_PREVIEW_COLUMNS])}
+    main = [name for name in (roles.text, roles.audio) if name]
+    shown = {"preview": _preview(opened, main)}
+    if others := [name for name in names if name not in main]:
+        shown["other_columns"] = _preview(opened, others[:_PREVIEW_COLUMNS])
+    return shown
+
+
+def _preview(opened: OpenPartition, columns: list[str]) -> dg.TableMetadataValue:
+    rows = next(opened.tables(_PREVIEW_ROWS, columns)).to_pylist()
+    return table([{name: _shortened(row[name], name, opened.version) for name in columns} for row in rows])
+
+
+def _shortened(value: object, column: str, version: Version) -> object:
+    """The UI cannot wrap a long path or hash."""
+    if not isinstance(value, str):
+        return value
+    if column in version.path_columns:
+        path = value.removeprefix(f"{version.root}/")
+        return path if len(path) <= _WORD_LENGTH else f"...{path[-_WORD_LENGTH:]}"
+    is_identifier = column != version.roles.text and value.isascii() and " " not in value
+    return visible(value, _WORD_LENGTH if is_identifier else _TEXT_LENGTH)

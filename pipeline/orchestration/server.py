@@ -14,12 +14,13 @@ import psutil
 import yaml
 from filelock import FileLock, Timeout
 
-from pipeline.orchestration.launching import BACKGROUND_TAG, Loaded, reingest_schedule
+from pipeline.orchestration.keys import BACKGROUND_TAG
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import Settings, cores
 from pipeline.support.text import quoted
 
 HOST = "127.0.0.1"
+_LOCATION = "dataset-catalog"
 _HEADING = "# Written by `catalog dev` at each start. Delete this line to keep your own edits.\n"
 _STOP_SECONDS = 8
 
@@ -31,7 +32,7 @@ def serve(settings: Settings, port: int, say: Callable[[str], None]) -> None:
     except OSError as error:
         raise CatalogError(f"port {port}", os.strerror(error.errno or 0), "Choose another with --port.") from None
     try:
-        reingest_schedule(Loaded(settings, []))
+        dg.ScheduleDefinition(name="probe", cron_schedule=settings.cron, job_name="probe")
     except dg.DagsterInvalidDefinitionError:
         fault = f"expected five cron fields, found {quoted(settings.cron)}"
         raise CatalogError("CATALOG_CRON", fault, f"The default is {quoted(Settings.cron)}.") from None
@@ -39,6 +40,7 @@ def serve(settings: Settings, port: int, say: Callable[[str], None]) -> None:
     try:
         with FileLock(home / "catalog-dev.lock", timeout=0):
             _configure(home)
+            _fail_cut_off_runs(home)
             say(f"Starting Dagster at http://{HOST}:{port}/assets (Ctrl-C stops it)")
             _supervise(settings, home, port)
     except Timeout:
@@ -48,7 +50,11 @@ def serve(settings: Settings, port: int, say: Callable[[str], None]) -> None:
 
 
 def _configure(home: Path) -> None:
-    module = {"module_name": "pipeline.definitions", "location_name": "dataset-catalog", "working_directory": str(home)}
+    module = {
+        "module_name": "pipeline.orchestration.standalone",
+        "location_name": _LOCATION,
+        "working_directory": str(home),
+    }
     (home / "catalog-workspace.yaml").write_text(yaml.safe_dump({"load_from": [{"python_module": module}]}))
     config = home / "dagster.yaml"
     if config.exists() and not config.read_text().startswith(_HEADING):
@@ -70,11 +76,19 @@ def _configure(home: Path) -> None:
         "retention": {"sensor": {"purge_after_days": {"skipped": 1, "failure": 30, "success": -1}}},
     }
     config.write_text(_HEADING + yaml.safe_dump(instance_config))
-    # Runs that died with the last start would hold their slots for ever.
-    with dg.DagsterInstance.from_config(str(home)) as instance:
-        status = dg.DagsterRunStatus
-        for run in instance.get_runs(dg.RunsFilter(statuses=[status.STARTING, status.STARTED, status.CANCELING])):
-            instance.report_run_failed(run, "`catalog dev` stopped during this run.")
+
+
+def _fail_cut_off_runs(home: Path) -> None:
+    """Runs that died with the last start would hold their slots for ever. Other projects may share the instance."""
+    under_way = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+    try:
+        instance = dg.DagsterInstance.from_config(str(home))
+    except (dg.DagsterError, yaml.YAMLError) as error:
+        raise CatalogError(home / "dagster.yaml", " ".join(str(error).split()), "Mend it, or delete it.") from None
+    with instance:
+        for run in instance.get_runs(dg.RunsFilter(statuses=under_way)):
+            if run.remote_job_origin and run.remote_job_origin.location_name == _LOCATION:
+                instance.report_run_failed(run, "`catalog dev` stopped during this run.")
 
 
 def _supervise(settings: Settings, home: Path, port: int) -> None:

@@ -1,126 +1,82 @@
-"""`catalog dev` for real: the webserver, the daemon, git and a browser."""
+"""Starting and stopping Dagster in each documented way. Every test has a server of its own."""
 
-import os
-import shutil
 import signal
-import subprocess
 import sys
-from contextlib import contextmanager
 
-import dagster as dg
-import psutil
 import pytest
 from filelock import FileLock
 
 import pipeline
-from tests.support import CATALOG, REPO, Project, commit, free_port, needs_git, wait_for, write
+from tests.orchestration.deployment import documented
+from tests.orchestration.server import eventually, running
+from tests.support import CATALOG, REPO, commit, needs_git, write
 
-pytestmark = [needs_git, pytest.mark.xdist_group("servers")]
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-
-
-@contextmanager
-def running(project, command, stop=signal.SIGTERM, cwd=None, **env):
-    project.port = free_port()
-    with open(project.home / "log", "ab") as log:
-        server = subprocess.Popen(
-            [*command, "--port", str(project.port)],
-            cwd=cwd or project.home,
-            env=project.env | env,
-            stdout=log,
-            stderr=log,
-        )
-    try:
-        yield server
-    finally:
-        family = psutil.Process(server.pid).children(recursive=True)
-        server.send_signal(stop)
-        server.wait(60)
-        print((project.home / "log").read_text())
-        wait_for(lambda: not [it for it in family if it.is_running() and it.status() != psutil.STATUS_ZOMBIE], 30)
+pytestmark = [needs_git, pytest.mark.slow, pytest.mark.exhaustive, pytest.mark.xdist_group("own servers")]
+DAGSTER_DEV = [sys.executable, "-m", "dagster", "dev"]
 
 
-def history(project):
-    return dg.DagsterInstance.from_config(str(project.out / ".dagster"))
+def statuses(server, name):
+    """Oldest first."""
+    return [run["status"] for run in reversed(server.runs_of(name))]
 
 
-def runs_of(instance, name):
-    return instance.get_runs(dg.RunsFilter(tags={"catalog/dataset": name}))
+def stop_during_a_run(project):
+    project.add({"m.csv": "text\nold\n"})
+    with FileLock(project.out / ".work/set/run.lock"), running(project, [*CATALOG, "dev"], signal.SIGINT) as server:
+        eventually(lambda: statuses(server, "set") == ["STARTED"])
+        # As when the machine stops: the run has no time to say that it ended.
+        server.freeze_run(server.runs_of("set")[0]["id"])
+    assert server.process.returncode == 0
 
 
-@pytest.fixture(scope="module")
-def live(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("live").resolve()).add_examples()
-    commit(project.schemas)
-    with running(project, [*CATALOG, "dev"]):
-        wait_for(lambda: all(line["hours"] for line in project.json("status")), 240)
-        yield project
-
-
-def test_the_examples_publish_themselves_and_a_commit_adds_a_table(live):
-    assert wait_for((live.out / "_catalog.parquet").exists)
-    live.add({"m.csv": "text\nhello\n"}, "fresh").add(name="broken", index_file="m.csv", quoting="some")
-    head = commit(live.schemas)
-    wait_for(lambda: live.versions("fresh"), 60)
-    assert pipeline.read("fresh", live.out)["text"].tolist() == ["hello"]
-    with history(live) as instance:
-        wait_for(lambda: any(run.is_failure for run in runs_of(instance, "broken")))
-        assert [run.tags["catalog/schema_commit"] for run in runs_of(instance, "fresh")] == [head]
-        assert len(runs_of(instance, "example-index")) == 1
-
-
-@pytest.mark.skipif(not BROWSER, reason="Chromium is not on the PATH")
-def test_materialize_in_the_browser(live):
-    from playwright.sync_api import expect, sync_playwright
-
-    before = live.versions("example-index")
-    with open(live.data / "example-index/metadata.tsv", "a") as index:
-        index.write("0099\tNor was this one.\tben\ttrain\n")
-    home = f"http://127.0.0.1:{live.port}"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=BROWSER, args=["--disable-background-networking"])
-        page = browser.new_page(viewport={"width": 1400, "height": 1100})
-        page.route(lambda url: not url.startswith(home), lambda route: route.abort())
-        page.goto(f"{home}/assets/datasets/example-index")
-        page.get_by_role("button", name="Materialize…").click()
-        page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
-        page.get_by_role("button", name="Launch backfill").click()
-        wait_for(lambda: page.wait_for_timeout(200) or live.versions("example-index") != before)
-        page.goto(f"{home}/assets/datasets/example-index?view=partitions&partition=train")
-        expect(page.get_by_role("cell", name="0099", exact=True)).to_be_visible(timeout=60_000)
-        for name, value in (("dagster/row_count", 5), ("unresolved_paths", 2)):
-            expect(page.get_by_role("row", name=f"{name} {value}", exact=True)).to_be_visible()
-        page.screenshot(path=live.home / "asset.png")
-
-
-def test_a_schedule_tick_rewrites_only_what_changed_and_a_stop_ends_every_run(project):
-    project.add({"m.csv": "text\nold\n"}, "edited").add({"m.csv": "text\nold\n"}, "same")
-    project.run("ingest")
+def test_a_run_that_was_cut_off_is_tried_again_and_the_schedule_rewrites_only_what_changed(project):
+    project.add({"m.csv": "text\nold\n"}, "same").run("ingest")
     same = project.versions("same")
-    with FileLock(project.out / ".work/edited/run.lock"), running(project, [*CATALOG, "dev"], signal.SIGINT) as server:
-        wait_for((project.out / ".dagster/history/runs.db").exists)
-        wait_for(lambda: len(psutil.Process(server.pid).children(recursive=True)) > 3)
-        with history(project) as instance:
-            wait_for(lambda: any(run.status.value == "STARTED" for run in runs_of(instance, "edited")), 120)
-    assert server.returncode == 0
-
-    with running(project, [*CATALOG, "dev"], CATALOG_CRON="* * * * *"), history(project) as instance:
-        wait_for(
-            lambda: all(any(run.is_success for run in runs_of(instance, name)) for name in ("edited", "same")), 120
-        )
-        assert runs_of(instance, "edited")[-1].is_failure  # History is kept, and the stopped run was tried again.
-        wait_for(lambda: all(run.is_finished for run in runs_of(instance, "edited")))
-        write(project.data, {"edited/m.csv": "text\nnew\n"})
-        wait_for(lambda: pipeline.read("edited", project.out)["text"].tolist() == ["new"], 120)
-        assert runs_of(instance, "edited")[0].tags["dagster/schedule_name"] == "reingest"
-        wait_for(
-            lambda: any(run.is_success and "dagster/schedule_name" in run.tags for run in runs_of(instance, "same"))
-        )
+    stop_during_a_run(project)
+    with running(project, [*CATALOG, "dev"], CATALOG_CRON="* * * * *") as server:
+        first = server.runs_of("set")[-1]
+        assert first["status"] == "FAILURE"
+        eventually(lambda: server.runs({"dagster/parent_run_id": first["id"], "catalog/dataset": "set"}))
+        eventually(project.versions)
+        write(project.root, {"m.csv": "text\nnew\n"})
+        scheduled = {"dagster/schedule_name": "reingest"}
+        eventually(lambda: server.runs(scheduled | {"catalog/dataset": "same", "catalog/outcome": "unchanged"}))
+        eventually(lambda: pipeline.read("set", project.out)["text"].tolist() == ["new"])
     assert project.versions("same") == same
+
+
+def test_a_run_that_was_cut_off_does_not_block_a_queue_of_ones_own(project):
+    own = "run_queue: {max_concurrent_runs: 1}\ntelemetry: {enabled: false}\n"
+    write(project.out, {".dagster/dagster.yaml": own})
+    stop_during_a_run(project)
+    with running(project, [*CATALOG, "dev"]) as server:
+        assert statuses(server, "set")[0] == "FAILURE"
+        assert server.run("set")["status"] == "SUCCESS"
+    assert (project.out / ".dagster/dagster.yaml").read_text() == own
 
 
 def test_plain_dagster_dev_in_the_checkout(project):
     project.add({"m.csv": "text\nhello\n"})
-    os.mkdir(home := project.home / "dagster")
-    with running(project, [sys.executable, "-m", "dagster", "dev"], cwd=REPO, DAGSTER_HOME=str(home)):
-        assert wait_for(project.versions, 120)
+    (home := project.home / "dagster").mkdir()
+    with running(project, DAGSTER_DEV, cwd=REPO, DAGSTER_HOME=str(home)):
+        assert eventually(project.versions)
+
+
+def test_the_documented_project_gets_its_table_in_the_same_run_and_after_a_commit(project):
+    project.add_examples("example-index")
+    commit(project.schemas)
+    write(project.home, {"project.py": documented("python")})
+    (home := project.home / "dagster").mkdir()
+    with running(project, [*DAGSTER_DEV, "-f", "project.py"], DAGSTER_HOME=str(home)) as server:
+        run = server.run("example-index", "/summary", tags=server.preview_schedule()["example-index"])
+        events = server.asset("/summary", "assetMaterializations { runId }")["assetMaterializations"]
+        assert {"runId": run["id"]} in events
+        summary = server.metadata("/summary")["summary"]
+        assert summary == "5 rows of audio_path, transcription, speaker_id, split"
+        assert summary in (REPO / "docs/your-project.md").read_text()
+
+        eventually(lambda: len(server.ticks("automation")) > 1)
+        with open(project.schemas / "example-index.yaml", "a") as schema:
+            schema.write("  clip: {source_column: id}\n")
+        commit(project.schemas)
+        eventually(lambda: server.metadata("/summary")["summary"] == f"{summary}, clip")

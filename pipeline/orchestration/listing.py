@@ -1,0 +1,102 @@
+"""All that the definitions hold of each dataset. When it changes they are reloaded. The ops read the rest."""
+
+import re
+from dataclasses import dataclass
+
+import dagster as dg
+
+from pipeline.catalog.dataset import published_ids
+from pipeline.orchestration import partitions
+from pipeline.orchestration.keys import identifier
+from pipeline.orchestration.markup import code, prose
+from pipeline.schema.descriptions import Description, describe
+from pipeline.schema.registry import Entry, scan
+from pipeline.storage.archives.roots import find_data
+from pipeline.support.settings import Settings
+
+_TAG_LENGTH = 63
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a run depends on. It can start before the labels are reloaded, but not before this is."""
+
+    partitions: dg.PartitionsDefinition | None
+    """None for an invalid schema."""
+    has_audio: bool
+
+
+@dataclass(frozen=True)
+class Labels:
+    name: str | None
+    description: str
+    group: str
+    tags: dict[str, str]
+    metadata: dict[str, dg.MetadataValue[str]]
+
+
+@dataclass(frozen=True)
+class Listing:
+    shapes: dict[str, Shape]
+    labels: dict[str, Labels]
+    orphans: list[str]
+    """The datasets that are published and have no schema."""
+
+
+def list_datasets(settings: Settings) -> Listing:
+    entries = scan(settings)
+    return Listing(
+        shapes={entry.id: shape_of(entry) for entry in entries.values()},
+        labels={entry.id: _labels_of(entry, settings) for entry in entries.values()},
+        orphans=[dataset_id for dataset_id in published_ids(settings.out) if dataset_id not in entries],
+    )
+
+
+def shape_of(entry: Entry) -> Shape:
+    if entry.error:
+        return Shape(None, has_audio=False)
+    return Shape(partitions.definition(entry.schema), has_audio=bool(entry.schema.audio_column))
+
+
+def _labels_of(entry: Entry, settings: Settings) -> Labels:
+    has_data = find_data(settings.data, entry.id) is not None
+    data_tag = {"data": "present" if has_data else "absent"}
+    metadata: dict[str, dg.MetadataValue[str]] = {"schema_file": dg.MetadataValue.path(entry.file)}
+    if entry.error:
+        return Labels(None, f"This schema is invalid: {code(entry.error, 2000)}", "invalid", data_tag, metadata)
+    schema = entry.schema
+    about = describe(schema, settings.data)
+    facts = {
+        "task": schema.task,
+        "strategy": schema.root_strategy,
+        "language": about.language,
+        "license": about.license,
+    }
+    tags = {name: _tag_value(value) for name, value in facts.items() if value}
+    for name, text in {"name": about.name, "language": about.language, "license": about.license}.items():
+        if text:
+            metadata[name] = dg.MetadataValue.text(text)
+    if about.url and about.url.startswith(("https://", "http://")):
+        metadata["url"] = dg.MetadataValue.url(about.url)
+    group = identifier((schema.task or "other").lower())
+    return Labels(about.name, _description(entry, about, has_data), group, tags | data_tag, metadata)
+
+
+def _description(entry: Entry, about: Description, has_data: bool) -> str:
+    """The list of assets shows its beginning, with any Markdown spelled out."""
+    schema = entry.schema
+    sentences = []
+    if about.name:
+        sentences.append(f"{prose(about.name)}.")
+    if not has_data:
+        sentences.append("No data yet.")
+    if about.description:
+        sentences.append(f"\n\nAbout: {prose(about.description, 2000)}\n\n")
+    row = schema.strategy.row.format(code(getattr(schema, schema.strategy.needs[0])))
+    sentences.append(f"One row is {row}.")
+    sentences.append(f"It is read from the folder or archive {code(entry.id)} in the data folder.")
+    return " ".join(sentences)
+
+
+def _tag_value(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", text)[:_TAG_LENGTH]

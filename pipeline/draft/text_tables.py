@@ -15,6 +15,7 @@ from pipeline.draft.survey import Survey, Table, sample_rows, spread
 from pipeline.readers.blocks import HEAD_BYTES, TextFile
 from pipeline.readers.documents import parse_json
 from pipeline.readers.headers import HEADER_LINES
+from pipeline.readers.json_sources import DATA_ROOT
 from pipeline.readers.records import Dialect
 from pipeline.readers.separators import SEPARATORS, implied_separator
 from pipeline.readers.strategies import table_source
@@ -84,6 +85,8 @@ def _read_table(survey: Survey, path: str) -> Table | None:
         {"dataset_id": "draft", "index_file": "sample", "encoding": file.encoding, "columns": mapped} | keys
     )
     columns, rows, _ = sample_rows(table_source(schema, survey.tree, path, None, [""]))
+    if "json" in suffix_of(path):  # The reader drops the placeholder only once it knows which column names files.
+        columns = {name: [it and re.sub(DATA_ROOT, "", it) for it in cells] for name, cells in columns.items()}
     return Table(path, keys, columns, rows)
 
 

@@ -31,26 +31,45 @@ def _pairs(record: Record) -> Iterable[tuple[str, Any]]:
 
 
 _OBJECT_TYPES = frozenset({dict, _Repeating})
-_decode = json.JSONDecoder(
+_decoder = json.JSONDecoder(
     object_pairs_hook=_object, parse_int=_Number, parse_float=_Number, parse_constant=_Number, strict=False
-).decode
+)
+_TOO_DEEP = f"JSON nested deeper than the limit of {MAX_DEPTH}"
+
+
+def as_object(pairs: Pairs, rest: Record | None = None) -> Record:
+    """As if parsed: these pairs, and then those of `rest`."""
+    return _object([*pairs, *_pairs(rest or {})])
 
 
 def parse_json(text: str) -> Any:
     """Raises `ValueError`, with the reason, for text that cannot be used."""
-    too_deep = f"JSON nested deeper than the limit of {MAX_DEPTH}"
     try:
-        document = _decode(text)
+        document = _decoder.decode(text)
     except RecursionError:
-        raise ValueError(too_deep) from None
+        raise ValueError(_TOO_DEEP) from None
+    _check(document, text)
+    return document
+
+
+def parse_json_at(text: str, start: int) -> tuple[Any, int]:
+    """The value that starts there, and where it ends."""
+    try:
+        value, end = _decoder.raw_decode(text, start)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    _check(value, text[start:end])
+    return value, end
+
+
+def _check(document: Any, text: str) -> None:
     if text.count("{") + text.count("[") > MAX_DEPTH and _depth(document) > MAX_DEPTH:
-        raise ValueError(too_deep)
+        raise ValueError(_TOO_DEEP)
     if "\\ud" in text or "\\uD" in text:
         try:
             as_json(document).encode()
         except UnicodeError:
             raise ValueError("a \\u escape is half of a character") from None
-    return document
 
 
 def _depth(document: Any) -> int:

@@ -1,4 +1,4 @@
-"""JSON sidecars, a JSON index and a JSON Lines index as sources."""
+"""JSON records as rows, and the sources that hold each document whole: sidecars and JSON Lines."""
 
 import json
 from abc import abstractmethod
@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import count
 from typing import Any, NamedTuple
+
+import pyarrow.compute as pc
 
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, find_field, text_array
 from pipeline.readers.blocks import TextFile
@@ -19,6 +21,10 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import fold
 from pipeline.support.problems import REMEDIES, Fault, Kind, Problem
 from pipeline.support.text import listed, quoted
+
+MAX_KEYS = 2_000
+DATA_ROOT = r"^\{\w+\}/+"
+"""SpeechBrain's placeholder for the corpus's folder, as in `{data_root}/a.wav`."""
 
 
 class Row(NamedTuple):
@@ -33,7 +39,9 @@ class Row(NamedTuple):
     """Keys that have two values, by being repeated or by a dotted key that spells a nested one."""
 
 
-class _JsonSource(Source):
+class JsonSource(Source):
+    version = 2
+
     @abstractmethod
     def _rows(self) -> Iterator[Row | Problem]: ...
 
@@ -41,12 +49,15 @@ class _JsonSource(Source):
     def _keys(self) -> dict[FieldName, str]:
         """The JSON key of each field. Reads on only until every source column has been seen."""
         seen: Record = {}
-        first_problem = None
+        first_problem, limit = None, MAX_KEYS
         for row in self._rows():
             if isinstance(row, Problem):
                 first_problem = first_problem or row
                 continue
             seen |= row.record
+            if len(seen) > limit:
+                seen = self._within_limit(seen, row)
+                limit = len(seen) + MAX_KEYS
             if self.schema.columns and seen.keys() >= self.schema.wanted.keys():
                 break
         if not seen and first_problem:
@@ -54,6 +65,16 @@ class _JsonSource(Source):
             raise CatalogError(where, f"no rows could be read: {first_problem.message}", remedy, first_problem.line)
         names = list(seen)
         return {field: names[at] for field, at in self.bind(names).items()} if names else {}
+
+    def _within_limit(self, seen: Record, row: Row) -> Record:
+        """Where keys are data, such as ids or words, a column for each would grow as the square of the file."""
+        if not self.schema.columns:
+            fault = f"its records have over {MAX_KEYS:,} different keys, such as {listed(list(seen)[-3:])}"
+            remedy = "Declare the `columns` that you need. One that names an object keeps it whole, as JSON text."
+            raise CatalogError(self.tree.root.address_of(row.file), fault, remedy, row.line)
+        names = list(seen)
+        used = {at for name in self.schema.wanted for at in find_field(names, name, self.schema.strict)}
+        return {name: None for at, name in enumerate(names) if at < MAX_KEYS or at in used}
 
     def fields(self) -> list[FieldName]:
         return list(self._keys)
@@ -94,9 +115,18 @@ class _JsonSource(Source):
     def _used(self) -> frozenset[str]:
         return frozenset(self._keys.values() if self.schema.columns else ())
 
+    @cached_property
+    def _file_fields(self) -> set[FieldName]:
+        if not self.schema.columns:
+            return {audio} if (audio := self.schema.audio_column) else set()
+        files = [column for column in self.schema.columns.values() if column.names_file]
+        return {column.source_column for column in files if column.source_column is not None}
+
     def _batch(self, rows: list[Row], problems: list[Problem]) -> Batch:
         records = [row.record for row in rows]
         cells = {name: text_array([as_text(record.get(key)) for record in records]) for name, key in self._keys.items()}
+        for name in self._file_fields & cells.keys():
+            cells[name] = pc.replace_substring_regex(cells[name], DATA_ROOT, "")
         return Batch(cells, [row.file for row in rows], [row.line for row in rows], problems)
 
     def _file_rows(self, file: str, text: str | Fault, fallback: Record) -> Iterator[Row | Problem]:
@@ -123,25 +153,37 @@ class _JsonSource(Source):
             flat, shared_clashes = flatten(item, wanted)
             shared = fallback | flat
             records = shared.pop(key, None)
-            if key in shared_clashes:
-                message = f"found two values for record_path {quoted(key)}"
-                yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, message)
-                return
-            if not isinstance(records, list):
-                message = f"expected a list under record_path {quoted(key)}, found the keys {listed(item)}"
-                yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, message)
+            if key in shared_clashes or not isinstance(records, list):
+                yield Problem(Kind.UNREADABLE_FILE, None, None, file, line, None, self._no_list(item, shared_clashes))
                 return
         for record, number in zip(records, numbers, strict=False):
-            if isinstance(record, dict):
-                flat, clashes = flatten(record, wanted)
-                if shared_clashes:
-                    clashes += tuple(key for key in shared_clashes if key not in flat)
-                yield Row(shared | flat, file, line, size // len(records), record, number, clashes)
-            else:
-                yield _malformed(file, line, as_json(record), f"record {number} is not a JSON object")
+            yield self._row(record, file, line, size // len(records), shared, shared_clashes, number)
+
+    def _no_list(self, item: Record, clashes: tuple[str, ...]) -> str:
+        key = self.schema.record_path
+        if key in clashes:
+            return f"found two values for record_path {quoted(key)}"
+        return f"expected a list under record_path {quoted(key)}, found the keys {listed(item)}"
+
+    def _row(
+        self,
+        record: Any,
+        file: str,
+        line: int | None,
+        size: int,
+        shared: Record,
+        shared_clashes: tuple[str, ...],
+        number: int,
+    ) -> Row | Problem:
+        if not isinstance(record, dict):
+            return _malformed(file, line, as_json(record), f"record {number} is not a JSON object")
+        flat, clashes = flatten(record, self.schema.wanted)
+        if shared_clashes:
+            clashes += tuple(key for key in shared_clashes if key not in flat)
+        return Row(shared | flat, file, line, size, record, number, clashes)
 
 
-class JsonLines(_JsonSource):
+class JsonLines(JsonSource):
     def _rows(self) -> Iterator[Row | Problem]:
         file = TextFile(self.tree, self.origin, self.schema.encoding)
         for block in file.records(Dialect(bytes([NO_BYTE]), file.newline()), BATCH_BYTES // 8):
@@ -158,12 +200,7 @@ class JsonLines(_JsonSource):
                     yield from self._item_rows(item, self.origin, line, len(text), {}, count(1))
 
 
-class JsonIndex(_JsonSource):
-    def _rows(self) -> Iterator[Row | Problem]:
-        return self._file_rows(self.origin, next(self.tree.read_texts([self.origin], self.schema.encoding)), {})
-
-
-class JsonSidecars(_JsonSource, Globbed):
+class JsonSidecars(JsonSource, Globbed):
     def _rows(self) -> Iterator[Row | Problem]:
         yield from self.matches.problems
         paths = self.matches.paths()

@@ -26,7 +26,7 @@ FORMATS = {
     "tsv": Format("delimited.Delimited", (".tsv", ".tab"), may_have_header=True, is_sidecar_text=True),
     "pipe": Format("delimited.Delimited", (".psv",), may_have_header=True, is_sidecar_text=True),
     "txt": Format("delimited.Delimited", may_have_header=True, is_sidecar_text=True),
-    "json": Format("json_sources.JsonIndex", (".json",), is_sidecar_text=True),
+    "json": Format("json_index.JsonIndex", (".json",), is_sidecar_text=True),
     "jsonl": Format("json_sources.JsonLines", (".jsonl", ".ndjson"), is_sidecar_text=True),
     "xlsx": Format("spreadsheets.Spreadsheet", (".xlsx", ".xlsm", ".xls", ".ods"), may_have_header=True),
     "lines": Format("lines.Lines"),

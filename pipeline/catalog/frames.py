@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
@@ -26,7 +27,10 @@ def read_table(dataset: Dataset, opened: OpenVersion, moved_to: Path | None = No
         return table
     old_root, new_root = Root(opened.version.root), _root_at(dataset, opened.version, moved_to)
     for name in opened.version.path_columns:
-        paths = new_root.addresses_of(old_root.paths_of(table[name])).cast(table[name].type)
+        inner = old_root.paths_of(table[name])
+        # Audio that was unpacked from a table lies in the output folder, and has not moved with the data.
+        is_elsewhere = pc.starts_with(inner, "/")
+        paths = pc.if_else(is_elsewhere, inner, new_root.addresses_of(inner)).cast(table[name].type)
         table = table.set_column(table.schema.get_field_index(name), table.schema.field(name), paths)
     return table
 

@@ -15,6 +15,7 @@ from pipeline.draft.joins import add_joins
 from pipeline.draft.kaldi import kaldi_drafts
 from pipeline.draft.language import add_language
 from pipeline.draft.lines import line_drafts
+from pipeline.draft.parquet import parquet_drafts
 from pipeline.draft.sidecars import text_sidecar_drafts
 from pipeline.draft.speech_lists import speech_list_drafts
 from pipeline.draft.survey import Draft, Sample, Survey, sample_rows_and_files
@@ -33,6 +34,7 @@ DRAFTERS: list[Callable[[Survey], list[Draft]]] = [
     kaldi_drafts,
     speech_list_drafts,
     table_drafts,
+    parquet_drafts,
     text_sidecar_drafts,
     json_sidecar_drafts,
     line_drafts,

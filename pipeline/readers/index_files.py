@@ -1,6 +1,7 @@
 """Many files of one format as one source, with the columns that their paths give: `parent`, `parents[N]`, `stem`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 
@@ -11,12 +12,13 @@ from pipeline.readers.globbed import ancestor_name
 from pipeline.readers.registry import reader_for
 from pipeline.schema import FieldName
 from pipeline.schema.model import PATH_SOURCE
+from pipeline.storage.archives.store import StoreError
 from pipeline.storage.patterns import Matches, Pattern, match_files
 from pipeline.storage.tree import ChangedFileError
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of
 from pipeline.support.problems import Kind, Problem
-from pipeline.support.text import listed
+from pipeline.support.text import listed, quoted
 
 
 class IndexFiles(Source):
@@ -63,7 +65,16 @@ class IndexFiles(Source):
         return self._first_reader.decimal if self._first_reader else "machine"
 
     def gives_addresses(self, name: FieldName | None) -> bool:
-        return self._first_reader is not None and self._first_reader.gives_addresses(name)
+        return name in self._address_fields
+
+    @cached_property
+    def _address_fields(self) -> set[FieldName]:
+        """By the first file that can be read."""
+        fields = self._fields
+        for reader in self._readers():
+            with suppress(CatalogError):
+                return set(filter(reader.gives_addresses, fields))
+        return set()
 
     @cached_property
     def _fields(self) -> list[FieldName]:
@@ -92,14 +103,22 @@ class IndexFiles(Source):
     def _file_batches(self) -> Batches:
         for reader in self._readers():
             try:
+                self._check_addresses(reader)
                 for batch in reader.batches():
                     yield self._completed(batch)
             except CatalogError as error:
-                if reader.reads_many or isinstance(error, ChangedFileError):
+                if reader.reads_many or isinstance(error, ChangedFileError | StoreError):
                     raise
                 message = f"{error.fault.rstrip('.')}. {error.remedy}".rstrip()
                 problem = Problem(Kind.UNREADABLE_FILE, None, None, reader.origin, error.line, None, message)
                 yield Batch({}, [], None, [problem])
+
+    def _check_addresses(self, reader: Source) -> None:
+        """An address is published unchecked, so a file's mere text must never pass for one."""
+        for name in self._fields:
+            if self.gives_addresses(name) != reader.gives_addresses(name) and name in reader.fields():
+                fault = f"the column {quoted(name)} holds embedded files in only some of the files"
+                raise CatalogError(reader.where, fault, "Give those a schema of their own.")
 
     def _completed(self, batch: Batch) -> Batch:
         """With a cell for every field. A file's own column wins over its path."""

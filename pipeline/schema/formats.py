@@ -28,6 +28,7 @@ FORMATS = {
     "txt": Format("delimited.Delimited", may_have_header=True, is_sidecar_text=True),
     "json": Format("json_index.JsonIndex", (".json",), is_sidecar_text=True),
     "jsonl": Format("json_sources.JsonLines", (".jsonl", ".ndjson"), is_sidecar_text=True),
+    "parquet": Format("parquet.Parquet", (".parquet",)),
     "xlsx": Format("spreadsheets.Spreadsheet", (".xlsx", ".xlsm", ".xls", ".ods"), may_have_header=True),
     "lines": Format("lines.Lines"),
     "kaldi": Format("speech_lists.KaldiList", columns=speech_columns.LIST),

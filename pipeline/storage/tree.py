@@ -7,12 +7,13 @@ from contextlib import closing, contextmanager
 from io import BufferedReader
 from pathlib import Path
 
+from pipeline.storage.archives.store import Store
 from pipeline.storage.disk import Disk
 from pipeline.storage.volume import Folder, Volume
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_litter
 from pipeline.support.problems import Fault, Kind
-from pipeline.support.stamps import Stamp
+from pipeline.support.stamps import Stamp, stamp
 
 OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "a link leads outside the dataset, where nothing is read")
 
@@ -24,8 +25,9 @@ class ChangedFileError(CatalogError):
 class Tree:
     """Paths are relative to the root. A folder's path ends in a slash, and the root's is empty."""
 
-    def __init__(self, volume: Volume) -> None:
-        self.volume, self.root = volume, volume.root
+    def __init__(self, volume: Volume, store: Store | None = None) -> None:
+        """`store` takes the files that a reader finds inside another."""
+        self.volume, self.root, self.store = volume, volume.root, store
         self.stamps: dict[str, Stamp] = {}
         """Of all that this view has looked at. They become the fingerprint."""
         self._folders: dict[str, Folder] = {}
@@ -39,7 +41,8 @@ class Tree:
         return view
 
     def stamps_now(self, paths: Sequence[str]) -> dict[str, Stamp]:
-        return {path: self.volume.stamp(path) for path in paths}
+        """An absolute path is a folder of the store."""
+        return {path: stamp(path) if path.startswith("/") else self.volume.stamp(path) for path in paths}
 
     def folder(self, path: str) -> Folder:
         if path not in self._folders:

@@ -53,7 +53,7 @@ class Roots:
         readable = [root]
         if source.is_file():
             self._compare_checksum(schema, source, self._store.checksum_of(root))
-        top, tree = root, Tree(Disk(root, skip=skip))
+        top, tree = root, Tree(Disk(root, skip=skip), self._store)
         for name in schema.extract_files or ():
             path = locate(tree, name, schema.strict) or locate(tree, name.rpartition("/")[2], schema.strict)
             if not path or not tree.may_read(path):
@@ -62,12 +62,12 @@ class Roots:
             with disk_errors(source):
                 top = self._view(source, top, path, content)
             readable += [content, top]
-            tree = Tree(Disk(top, readable, skip))
+            tree = Tree(Disk(top, readable, skip), self._store)
         return tree
 
     def plain_tree(self, source: Path, skip: Path | None = None) -> Tree:
         """For a dataset whose schema is not known, so that no inner archive is opened."""
-        return Tree(Disk(self.folder(source), skip=skip))
+        return Tree(Disk(self.folder(source), skip=skip), self._store)
 
     def folder(self, source: Path) -> Path:
         """The folder itself, or the archive's content."""

@@ -1,6 +1,7 @@
 """The folder that holds one dataset's unpacked archives and views.
 
-<home>/<key>/<id>/           an archive's content, or a view of links that lays inner archives over their dataset
+<home>/<key>/<id>/           an archive's content, embedded audio, or a view of links that lays inner archives over
+                             their dataset
 <home>/<key>/.sha256         the archive's checksum, by which the folder is known
 <home>/<key>/.archive-bytes  the archive's size
 <home>/<key>/.bytes          the size of the content
@@ -29,6 +30,10 @@ _UNFINISHED = ".unfinished.part"
 
 class NotUnpackedError(Exception):
     """Raised in place of unpacking, for callers that only look."""
+
+
+class StoreError(CatalogError):
+    """The store cannot be written. That is no fault of the file being read, so the run must end."""
 
 
 def unpacked_bytes(folder: Path) -> int:
@@ -90,19 +95,28 @@ class Store:
 
     def view_of(self, links: dict[str, Path]) -> Path:
         """A folder of these links."""
-        key = digest(sorted(links.items()))[:_KEY_LENGTH]
+
+        def link(view: Path) -> int:
+            for name, target in links.items():
+                (view / name).parent.mkdir(parents=True, exist_ok=True)
+                (view / name).symlink_to(target)
+            return 0
+
+        return self.folder_for(digest(sorted(links.items())), link)
+
+    def folder_for(self, content_digest: str, fill: Callable[[Path], int]) -> Path:
+        """The folder that is known by this digest. If it is new, `fill` writes its files and returns their size."""
+        key = content_digest[:_KEY_LENGTH]
         if self._holds(key):
             return self._content(key)
         if self._look_only:
             raise NotUnpackedError
         with _changing(self._home) as unfinished:
-            view = unfinished / self._dataset_id
-            view.mkdir(parents=True)
-            for name, target in links.items():
-                (view / name).parent.mkdir(parents=True, exist_ok=True)
-                (view / name).symlink_to(target)
-            (unfinished / ".bytes").write_text("0")
-            self._keep(unfinished, key)
+            if not self._holds(key):  # Another process may have filled it while this one waited.
+                (unfinished / self._dataset_id).mkdir(parents=True)
+                size = fill(unfinished / self._dataset_id)
+                (unfinished / ".bytes").write_text(str(size))
+                self._keep(unfinished, key)
         return self._content(key)
 
     def recall(self, stamps: str) -> str:

@@ -5,13 +5,15 @@ Not `multiprocessing`: a Celery worker may have no children of that kind, and a 
 
 import fcntl
 import marshal
+import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain, cycle, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import cores
@@ -29,6 +31,25 @@ for results in work(*arguments):
     frame = marshal.dumps(results)
     sys.stdout.buffer.write(len(frame).to_bytes(8, "big") + frame)
 """
+# Reads its paths and its function from stdin, and then answers each task that follows.
+_TASK_WORKER = """
+import pickle, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+tasks, results, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+sys.path[:] = pickle.load(tasks)
+work = pickle.load(tasks)
+while tasks.peek(1):
+    results.write(pickle.dumps(work(pickle.load(tasks))))
+    results.flush()
+"""
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def has_cores_to_spare() -> bool:
+    return cores() > 1
 
 
 def on_all_cores(
@@ -43,9 +64,8 @@ def on_all_cores(
         yield from chain.from_iterable(work(items, *more))
         return
     with ExitStack() as stack:
-        workers = [_start(stack) for _ in range(count)]
-        # With the package's own folder, which an editable install may supply through a hook that -S skips.
-        paths = [str(Path(__file__).parents[2]), *map(str, sys.path)]
+        workers = [_start(stack, _WORKER) for _ in range(count)]
+        paths = _import_paths()
         for share, worker in enumerate(workers):
             task = marshal.dumps((paths, work.__module__, work.__name__, (items[share::count], *more)))
             with suppress(BrokenPipeError), worker.stdin:  # A worker that has died is reported with its results.
@@ -56,8 +76,51 @@ def on_all_cores(
             yield next(stream)
 
 
-def _start(stack: ExitStack) -> Any:
-    command = [sys.executable, "-I", "-S", f"-Xutf8={sys.flags.utf8_mode}", "-c", _WORKER]
+def map_on_all_cores(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Generator[Result, None, None]:
+    """`work(task)` for each task, in order. A worker holds one task at a time, so the tasks may be large and many."""
+    with ExitStack() as stack:
+        idle = [_start(stack, _TASK_WORKER) for _ in range(min(cores(), _MAX_WORKERS))]
+        for worker in idle:
+            _send(worker, _import_paths())
+            _send(worker, work)
+        busy: deque[Any] = deque()
+        for task in tasks:
+            if idle:
+                busy.append(idle.pop())
+                _send(busy[-1], task)
+                continue
+            result = _receive(busy[0])
+            _send(busy[0], task)
+            busy.rotate(-1)
+            yield result
+        for worker in busy:
+            yield _receive(worker)
+
+
+def _send(worker: Any, value: object) -> None:
+    try:
+        worker.stdin.write(pickle.dumps(value))
+        worker.stdin.flush()
+    except BrokenPipeError:
+        with suppress(BrokenPipeError):
+            worker.stdin.close()
+        raise _ended(worker) from None
+
+
+def _receive(worker: Any) -> Any:
+    try:
+        return pickle.load(worker.stdout)
+    except (EOFError, pickle.UnpicklingError):
+        raise _ended(worker) from None
+
+
+def _import_paths() -> list[str]:
+    """With the package's own folder, which an editable install may supply through a hook that -S skips."""
+    return [str(Path(__file__).parents[2]), *map(str, sys.path)]
+
+
+def _start(stack: ExitStack, program: str) -> Any:
+    command = [sys.executable, "-I", "-S", f"-Xutf8={sys.flags.utf8_mode}", "-c", program]
     worker: Any = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
     stack.callback(worker.kill)
     if sys.platform == "linux":
@@ -74,4 +137,8 @@ def _results(worker: Any) -> Iterator[Any]:
         if len(frame) < size:
             break
         yield from marshal.loads(frame)
-    raise CatalogError(f"worker process {worker.pid}", f"it ended with status {worker.wait()}", "Run this again.")
+    raise _ended(worker)
+
+
+def _ended(worker: Any) -> CatalogError:
+    return CatalogError(f"worker process {worker.pid}", f"it ended with status {worker.wait()}", "Run this again.")

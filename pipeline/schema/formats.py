@@ -21,6 +21,16 @@ class Format(NamedTuple):
     """True if `glob` and `paired_glob` take such a file for one text, and do not hand it to the reader."""
 
 
+TIMED_COLUMNS: dict[str, dict[str, object]] = {
+    # Optional, so that annotations whose recordings are absent can be published. Each such row is reported.
+    "audio_path": {"source_column": "audio_path", "dtype": "file_path", "optional": True},
+    "transcription": {"source_column": "transcription"},
+    "start_time": {"source_column": "start_time", "dtype": "float"},
+    "end_time": {"source_column": "end_time", "dtype": "float"},
+    "tier": {"source_column": "tier"},
+    "speaker_id": {"source_column": "speaker_id"},
+}
+
 FORMATS = {
     "csv": Format("delimited.Delimited", (".csv",), may_have_header=True, is_sidecar_text=True),
     "tsv": Format("delimited.Delimited", (".tsv", ".tab"), may_have_header=True, is_sidecar_text=True),
@@ -31,6 +41,13 @@ FORMATS = {
     "parquet": Format("parquet.Parquet", (".parquet",)),
     "xlsx": Format("spreadsheets.Spreadsheet", (".xlsx", ".xlsm", ".xls", ".ods"), may_have_header=True),
     "lines": Format("lines.Lines"),
+    "textgrid": Format("textgrid.TextGrid", (".textgrid",), columns=TIMED_COLUMNS),
+    "eaf": Format("eaf.Eaf", (".eaf",), columns=TIMED_COLUMNS),
+    "srt": Format("subtitles.Srt", (".srt",), columns=TIMED_COLUMNS),
+    "vtt": Format("subtitles.Vtt", (".vtt",), columns=TIMED_COLUMNS),
+    "docx": Format("docx.Docx", (".docx",), columns={"text": {"source_column": "text"}}),
+    "pdf": Format("pdf.Pdf", (".pdf",)),
+    "tmx": Format("tmx.Tmx", (".tmx",)),
     "kaldi": Format("speech_lists.KaldiList", columns=speech_columns.LIST),
     "festival": Format("speech_lists.Festival", columns=speech_columns.LIST),
     "stm": Format("stm.Stm", (".stm",), columns=speech_columns.STM),

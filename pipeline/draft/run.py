@@ -9,7 +9,9 @@ import yaml
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Counts
+from pipeline.draft.annotations import annotation_drafts
 from pipeline.draft.choice import choose, name_the_unexplained
+from pipeline.draft.documents import document_drafts
 from pipeline.draft.files import json_sidecar_drafts
 from pipeline.draft.joins import add_joins
 from pipeline.draft.kaldi import kaldi_drafts
@@ -38,6 +40,8 @@ DRAFTERS: list[Callable[[Survey], list[Draft]]] = [
     text_sidecar_drafts,
     json_sidecar_drafts,
     line_drafts,
+    annotation_drafts,
+    document_drafts,
 ]
 """Each offers its readings of a folder. Of two that are equally good, the earlier wins."""
 

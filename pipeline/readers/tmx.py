@@ -31,7 +31,7 @@ _MAX_TAG_LETTERS = 4_000
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 _COMMENT = r"<!--.*?(?:-->|\Z)"
 # A unit that was never closed ends where the next one starts.
-_UNIT = r"<tu[\s>](?:[^<]++|<!\[CDATA\[.*?\]\]>|<!--.*?-->|<(?!/?tu[\s>]))*+(?:</tu\s*+>?)?"
+_UNIT = rf"<tu[\s>](?:[^<]++|<!\[CDATA\[.*?(?:\]\]>|\Z)|{_COMMENT}|<(?!/?tu[\s>]))*+(?:</tu\s*+>?)?"
 _PIECE = re.compile(rf"{_COMMENT}|({_UNIT})|(<tuv[\s>].*?(?:</tu>|(?=<tu[\s>])|\Z))|(</body\s*>|<body\s*/>)", re.DOTALL)
 _LANGUAGE = re.compile(r"""<tuv\s[^<>]*?lang\s*=\s*["']([^"'<>]+)["']""")
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"

@@ -4,11 +4,12 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import audio, ingest, interfaces, speech_lists
+from benchmarks import audio, documents, ingest, interfaces, speech_lists
 from benchmarks.harness import Bench
 
 PARTS = [ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, ingest.memory, interfaces.interfaces]
 PARTS = {part.__name__: part for part in [*PARTS, audio.audit, audio.export, audio.archive]}
+PARTS |= {"documents": documents.documents}
 PARTS |= {"kaldi": speech_lists.kaldi, "librispeech": speech_lists.librispeech}
 
 if __name__ == "__main__":

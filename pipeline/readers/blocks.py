@@ -17,7 +17,7 @@ from pipeline.support.errors import CatalogError
 
 HEAD_BYTES = 64 << 10
 _BLOCK_CELLS = 1 << 19  # Memory goes by cells, so blocks of tiny cells are kept shorter.
-_LINE_BLOCK_BYTES = 4 << 20
+_LINE_BLOCK_BYTES = 2 << 20
 _QUOTE_REMEDY = "Close the quote, or declare `quoting: none` if quotes are text in this file."
 
 

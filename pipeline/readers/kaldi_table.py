@@ -25,16 +25,25 @@ def entries_of(file: TextFile) -> Iterator[tuple[pa.Array, pa.Array, Ints]]:
 class KaldiTable:
     """A line that is written twice counts once. An id with two different values has none."""
 
-    def __init__(self, file: TextFile, holds_values: bool = True) -> None:
+    def __init__(self, file: TextFile, width: int, known_ids: pa.ChunkedArray | None = None) -> None:
+        """Holds `width` columns after the id, the last with the line's rest. Ids that are known are not held twice."""
         self.file, self.path = file, file.path
-        ids, values, lines = [], [], [np.empty(0, np.int32)]
-        for some_ids, some_values, numbers in entries_of(file):
-            ids.append(some_ids)
-            lines.append(numbers.astype(np.int32))
-            if holds_values:
-                values.append(some_values)
-        self.ids, self.values = pa.chunked_array(ids, pa.string()), pa.chunked_array(values, pa.string())
-        self.lines = np.concatenate(lines)
+        ids: list[pa.Array] = []
+        columns: list[list[pa.Array]] = [[] for _ in range(width)]
+        numbers, count = [np.empty(0, np.int32)], 0
+        for lines in lines_of(file):
+            own_ids, *words = split_words(lines.texts, max(width, 1))
+            block = pa.chunked_array([own_ids])
+            if known_ids is not None and block.equals(same := known_ids.slice(count, len(block))):
+                block = same
+            ids += block.chunks
+            for column, cells in zip(columns, words, strict=False):
+                column.append(cells)
+            numbers.append(lines.numbers.astype(np.int32))
+            count += len(block)
+        self.ids = pa.chunked_array(ids, pa.string())
+        self.columns = [pa.chunked_array(column, pa.string()) for column in columns]
+        self.lines = np.concatenate(numbers)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -64,10 +73,7 @@ class KaldiTable:
 
     def rows_of(self, ids: pa.ChunkedArray) -> Ints:
         """The first row with each id, or else ABSENT or CONFLICTING."""
-        if self.ids.equals(ids):
-            self.ids, rows = ids, self._first_rows  # One copy of the ids is enough.
-        else:
-            rows = pc.index_in(ids, self.ids).fill_null(ABSENT).to_numpy()
+        rows = self._first_rows if self.ids.equals(ids) else pc.index_in(ids, self.ids).fill_null(ABSENT).to_numpy()
         if self.is_conflicting.any():
             return np.where((rows >= 0) & self.is_conflicting[rows], CONFLICTING, rows)
         return rows

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from pipeline.readers.base import Batch, Batches, Ints
 from pipeline.readers.blocks import TextFile
 from pipeline.readers.kaldi_table import ABSENT, CONFLICTING, KaldiTable, entries_of, take
-from pipeline.readers.line_source import are_times, flags, split_words
+from pipeline.readers.line_source import are_times, flags
 from pipeline.readers.records import Flags
 from pipeline.readers.stm import one_channel
 from pipeline.readers.wav_commands import audio_of
@@ -28,6 +28,7 @@ from pipeline.support.problems import Kind, Problem
 from pipeline.support.text import counted
 
 RECORDINGS = "wav.scp"
+_WIDTHS = {"text": 0, "segments": 4}  # A segment has a recording, a start, an end and perhaps a channel.
 _BAD_SEGMENT = "expected an utterance, a recording, a start and an end, so the row has no audio"
 
 
@@ -38,6 +39,12 @@ class Link(NamedTuple):
     rows: Ints
     """What each utterance finds."""
 
+    def first_column(self) -> pa.ChunkedArray:
+        """For each utterance. Usually the files agree line for line, and nothing is copied."""
+        if np.array_equal(self.rows, np.arange(len(self.table))):
+            return self.table.columns[0]
+        return pa.chunked_array([take(self.table.columns[0], self.rows)])
+
 
 class Utterances:
     """The other files are held in memory, and the transcripts are streamed past them."""
@@ -46,7 +53,7 @@ class Utterances:
         """`files` are the folder's, by name. `extras` are the names of those that give a column each."""
         self._files, self._extras = files, extras
         self._main_name = next(name for name in ("text", "segments", RECORDINGS) if name in files)
-        self._main = KaldiTable(files[self._main_name], holds_values=self._main_name != "text")
+        self._main = KaldiTable(files[self._main_name], _WIDTHS.get(self._main_name, 1))
         self._links: dict[str, Link] = {}
         self.warnings: list[str] = []
 
@@ -68,7 +75,7 @@ class Utterances:
         batch.cells |= self._audio_cells(utterances, batch)
         for name in self._extras:
             link = self._link(name)
-            batch.cells[name] = take(link.table.values, _rows_for(link, utterances, batch))
+            batch.cells[name] = take(link.table.columns[0], _rows_for(link, utterances, batch))
         return batch
 
     def _audio_cells(self, utterances: Ints, batch: Batch) -> dict[FieldName, pa.Array]:
@@ -80,7 +87,7 @@ class Utterances:
             return {"audio": audio}
         link = self._link("segments")
         rows = _rows_for(link, utterances, batch)
-        recordings, starts, ends, channels = (take(column, rows) for column in self._segments)
+        recordings, starts, ends, channels = (take(column, rows) for column in link.table.columns)
         # With no times the row would get the whole recording.
         is_timed = are_times(starts) & are_times(ends)
         for row in np.flatnonzero(~is_timed & (rows >= 0)).tolist():
@@ -95,33 +102,27 @@ class Utterances:
 
     @cached_property
     def _audio(self) -> pa.ChunkedArray:
-        return pa.chunked_array(map(audio_of, self._link(RECORDINGS).table.values.chunks), pa.string())
-
-    @cached_property
-    def _segments(self) -> list[pa.ChunkedArray]:
-        """The recording, start, end and channel of each line of `segments`."""
-        table = self._link("segments").table
-        blocks = [split_words(values, 3) for values in table.values.chunks]
-        return [pa.chunked_array([words[at] for words in blocks], pa.string()) for at in range(4)]
+        return pa.chunked_array(map(audio_of, self._link(RECORDINGS).table.columns[0].chunks), pa.string())
 
     def _link(self, name: str) -> Link:
         if name not in self._links:
-            table = self._main if name == self._main_name else KaldiTable(self._files[name])
+            table = self._main
+            if name != self._main_name:
+                table = KaldiTable(self._files[name], _WIDTHS.get(name, 1), self._main.ids)
             keys = self._keys_for(name)
             self._links[name] = Link(table, keys, table.rows_of(keys))
         return self._links[name]
 
     def _keys_for(self, name: str) -> pa.ChunkedArray:
         if name.startswith("spk2"):
-            speakers = self._link("utt2spk")
-            return pa.chunked_array([take(speakers.table.values, speakers.rows)])
+            return self._link("utt2spk").first_column()
         return self._recording_ids if name == RECORDINGS or name.startswith("reco2") else self._main.ids
 
     @cached_property
     def _recording_ids(self) -> pa.ChunkedArray:
         if "segments" not in self._files:
             return self._main.ids
-        return pa.chunked_array([take(self._segments[0], self._link("segments").rows)])
+        return self._link("segments").first_column()
 
     def _unused_lines(self) -> Iterator[Problem]:
         """An id is reported once, however many files have it."""
@@ -135,7 +136,8 @@ class Utterances:
             is_unused = ~(link.table.is_repeat | link.table.is_conflicting)
             is_unused[link.rows[link.rows >= 0]] = False
             if name == RECORDINGS and "segments" in self._files and is_unused.any():
-                is_unused &= ~flags(pc.is_in(link.table.ids, self._segments[0]))  # Their segments are reported.
+                # A recording whose segments have no text is reported through those.
+                is_unused &= ~flags(pc.is_in(link.table.ids, self._link("segments").table.columns[0]))
             if name.startswith("spk2"):  # A speaker is no row, so none is left out.
                 if is_unused.any():
                     self.warnings.append(

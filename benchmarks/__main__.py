@@ -4,13 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import audio, documents, ingest, interfaces, speech_lists
+from benchmarks import audio, documents, ingest, interfaces, speech_lists, tables
 from benchmarks.harness import Bench
 
 PARTS = [ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, ingest.memory, interfaces.interfaces]
 PARTS = {part.__name__: part for part in [*PARTS, audio.audit, audio.export, audio.archive]}
 PARTS |= {"documents": documents.documents}
 PARTS |= {"kaldi": speech_lists.kaldi, "librispeech": speech_lists.librispeech}
+PARTS |= {"tables": tables.tables}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

@@ -113,8 +113,12 @@ class Parquet(Source):
     def _read(self, names: list[str]) -> Iterator[pa.RecordBatch]:
         with self._open() as file:
             for group in range(file.num_row_groups):
-                rows = _rows_a_batch(file.metadata.row_group(group), names)
-                yield from file.iter_batches(rows, [group], names, use_threads=False)
+                stated, found = file.metadata.row_group(group), 0
+                for batch in file.iter_batches(_rows_a_batch(stated, names), [group], names, use_threads=False):
+                    found += len(batch)
+                    yield batch
+                if found != stated.num_rows:  # Arrow stops in silence where the shortest column does.
+                    raise pa.ArrowInvalid(f"row group {group} should have {stated.num_rows:,} rows, and has {found:,}")
 
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:

@@ -1,5 +1,6 @@
 """Finds in a sheet's XML what calamine passes over in silence."""
 
+import posixpath
 import re
 import zipfile
 from collections.abc import Iterator
@@ -40,11 +41,16 @@ def read_markup(package: zipfile.ZipFile, sheet: str) -> Markup:
     if "content.xml" in members:
         with package.open(members["content.xml"]) as xml:
             return _ods_markup(xml, sheet)
-    if "xl/workbook.xml" not in members:
-        raise PackageError("it is not saved as XLSX, XLS or ODS")
-    workbook = ElementTree.fromstring(package.read(members["xl/workbook.xml"]))
-    links = ElementTree.fromstring(package.read(members["xl/_rels/workbook.xml.rels"]))
-    member = members[_sheet_member(workbook, links, sheet).lower()]
+
+    def parsed(path: str) -> ElementTree.Element:
+        return ElementTree.fromstring(package.read(members[path]))
+
+    book_path = _workbook_path(parsed("_rels/.rels")) if "_rels/.rels" in members else "xl/workbook.xml"
+    if book_path.endswith(".bin"):
+        raise PackageError("it is saved as XLSB, whose formulas cannot be checked")
+    folder, name = posixpath.split(book_path)
+    workbook, links = parsed(book_path), parsed(posixpath.join(folder, "_rels", f"{name}.rels"))
+    member = members[_member_path(folder, _sheet_target(workbook, links, sheet))]
     # Libraries that cannot compute save a 0 for each formula, and ask the program that opens the file to do it.
     distrusts_zero = any(it.get("fullCalcOnLoad") in ("1", "true") for it in workbook.iterfind("{*}calcPr"))
     signs = [_MERGE, _NO_VALUE, _ZERO] if distrusts_zero else [_MERGE, _NO_VALUE]
@@ -55,11 +61,19 @@ def read_markup(package: zipfile.ZipFile, sheet: str) -> Markup:
         return _xlsx_markup(xml, distrusts_zero)
 
 
-def _sheet_member(workbook: ElementTree.Element, links: ElementTree.Element, sheet: str) -> str:
+def _workbook_path(links: ElementTree.Element) -> str:
+    targets = [link.attrib["Target"] for link in links if link.get("Type", "").endswith("/officeDocument")]
+    return _member_path("", targets[0])
+
+
+def _member_path(folder: str, target: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, target)).removeprefix("/").lower()
+
+
+def _sheet_target(workbook: ElementTree.Element, links: ElementTree.Element, sheet: str) -> str:
     entries = {entry.get("name"): entry for entry in workbook.iterfind("{*}sheets/{*}sheet")}
     attributes = {_local(name): value for name, value in entries[sheet].items()}
-    target = {link.get("Id"): link.get("Target", "") for link in links}[attributes["id"]]
-    return "xl/" + target.removeprefix("/").removeprefix("xl/")
+    return {link.get("Id"): link.get("Target", "") for link in links}[attributes["id"]]
 
 
 def _holds(xml: IO[bytes], pattern: str) -> bool:

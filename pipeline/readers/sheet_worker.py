@@ -69,11 +69,8 @@ def _messages(content: bytes, wanted: str) -> Iterator[Sheets | Chosen | Rows | 
         # A zip's merged cells are found beside this process, which spares it a second pass.
         is_zip = content.startswith(b"PK")
         sheets = [workbook.get_sheet_by_name(name, load_merged_cells=not is_zip) for name in names]
-    except calamine.PasswordError:
-        yield Refusal("it is locked by a password")
-        return
     except calamine.CalamineError as error:
-        yield Refusal(f"it is damaged, too large or of another format ({error})")
+        yield Refusal(f"it is damaged, too large, locked by a password or of another format ({error})")
         return
     if not wanted:
         sheets = [sheet for sheet in sheets if sheet.start] or sheets[:1]

@@ -7,7 +7,7 @@ import sys
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -20,8 +20,9 @@ import pyarrow.compute as pc
 
 from pipeline.readers.base import text_array
 from pipeline.readers.packages import MAX_BYTES, PackageError, check_package
+from pipeline.readers.sheet_cells import cell_texts
 from pipeline.readers.sheet_markup import Markup, read_markup
-from pipeline.readers.sheet_worker import Chosen, Refusal, Rows, Sheets
+from pipeline.readers.sheet_worker import Chosen, NoChoice, Refusal, Rows, Sheets
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import listed, quoted, sized
@@ -70,8 +71,8 @@ def read_sheet(tree: Tree, path: str, name: str | None) -> Sheet:
         raise CatalogError(where, f"cannot be read as a spreadsheet: {error}", remedy) from error
 
 
-def _ask_worker(content: bytes, name: str | None) -> Any:
-    """Yields the messages of `sheet_worker`."""
+def _ask_worker(content: bytes, name: str | None) -> Generator[Any, None, None]:
+    """The messages of `sheet_worker`."""
     folders = [str(Path(__file__).parents[2]), *map(str, sys.path)]
     command = [sys.executable, "-I", "-S", "-c", _WORKER, (name or "").replace("\0", " "), *folders]
     worker: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
@@ -81,7 +82,10 @@ def _ask_worker(content: bytes, name: str | None) -> Any:
                 worker.stdin.write(content)
             with suppress(EOFError, pickle.UnpicklingError):
                 while True:
-                    yield pickle.load(worker.stdout)
+                    message = pickle.load(worker.stdout)
+                    if isinstance(message, Refusal):
+                        raise PackageError(message.reason)
+                    yield message
             if worker.wait():
                 raise PackageError(
                     "it is damaged, or would take too much memory, as with a stray cell far from the rest"
@@ -91,46 +95,46 @@ def _ask_worker(content: bytes, name: str | None) -> Any:
 
 
 def _assemble(messages: Iterator[Any], content: bytes, name: str | None, where: str) -> Sheet:
-    sheets: Sheets | Refusal = next(messages)
-    if isinstance(sheets, Refusal):
-        raise PackageError(sheets.reason)
-    chosen: Chosen | Refusal = next(messages)
-    if isinstance(chosen, Refusal):
-        raise _no_sheet(sheets, name, where)
-    parts: dict[int, list[pa.Array]] = defaultdict(list)
-    errors = []
+    sheets: Sheets = next(messages)
     with ThreadPoolExecutor(1) as pool:
-        finding = pool.submit(_markup, content, chosen)
+        # The markup of the likeliest sheet is searched while the worker loads it.
+        early = {sheet: pool.submit(_markup, content, sheet) for sheet in sheets.candidates[:1]}
+        chosen: Chosen | NoChoice = next(messages)
+        if isinstance(chosen, NoChoice):
+            raise _no_sheet(sheets.names, chosen.filled, name, where)
+        parts: dict[int, list[pa.Array]] = defaultdict(list)
+        errors = []
         rows: Rows
         for rows in messages:
             errors += rows.errors
-            for position, texts in enumerate(rows.columns):
-                parts[position].append(text_array(texts))
-        markup = finding.result()
+            for position, values in enumerate(rows.columns):
+                parts[position].append(cell_texts(values))
+        markup = early[chosen.name].result() if chosen.name in early else _markup(content, chosen.name)
     markup.errors.update(errors)
+    markup.merges += chosen.merges
     columns = [pa.concat_arrays(parts.pop(position)) for position in list(parts)]
     columns = [pc.if_else(pc.equal(cells, ""), None, cells) for cells in columns]
     return Sheet(chosen.name, _completed(columns, markup), markup, sheets.hidden)
 
 
-def _no_sheet(sheets: Sheets, name: str | None, where: str) -> CatalogError:
-    names = listed([*sheets.visible, *sheets.hidden])
+def _no_sheet(sheets: list[str], filled: list[str], name: str | None, where: str) -> CatalogError:
+    names = listed(sheets)
     if name:
         return CatalogError(where, f"expected the sheet {quoted(name)}, found {names}", "Mend `sheet`.")
     error = SeveralSheetsError(where, f"it has the sheets {names}", "Say which holds the rows, with `sheet`.")
-    error.names = sheets.visible
+    error.names = filled
     return error
 
 
-def _markup(content: bytes, chosen: Chosen) -> Markup:
+def _markup(content: bytes, sheet: str) -> Markup:
     if not content.startswith(b"PK"):
-        return Markup(chosen.merges)
+        return Markup()
     try:
-        return read_markup(zipfile.ZipFile(io.BytesIO(content)), chosen.name)
+        return read_markup(zipfile.ZipFile(io.BytesIO(content)), sheet)
     except PackageError:
         raise
     except _DAMAGE as error:
-        raise PackageError(f"the sheet {quoted(chosen.name)} is damaged") from error
+        raise PackageError(f"the sheet {quoted(sheet)} is damaged") from error
 
 
 def _completed(columns: list[pa.Array], markup: Markup) -> list[pa.Array]:

@@ -16,7 +16,7 @@ from pipeline.schema import FieldName
 from pipeline.support.filenames import AUDIO_SUFFIXES, suffix_of
 from pipeline.support.text import quoted
 
-_TEXT_WORDS = re.compile(r"transcri|sentence|text|utterance|word|caption", re.IGNORECASE)
+_TEXT_WORDS = re.compile(r"transcri|sentence|text|utterance|word|^wrd$|caption", re.IGNORECASE)
 _SPEAKER_WORDS = re.compile(r"(speaker|spk|client)(_?(id|name))?")
 _TIME_NAMES = {"start": "start_time", "end": "end_time", "duration": "duration"}
 _MIN_TEXT_SCORE = 0.3

@@ -53,8 +53,8 @@ class JsonIndex(JsonSource):
             entries = {key: stream.value() for key in islice(stream.members(), _SAMPLED_ENTRIES)}
         records = sum(isinstance(value, dict) for value in entries.values())
         if not self.schema.columns:
-            names_clips = any(suffix_of(key) in AUDIO_SUFFIXES for key in entries)
-            return records > 0.8 * len(entries) or names_clips or len(entries) == _SAMPLED_ENTRIES
+            ids = sum(suffix_of(key) in AUDIO_SUFFIXES or any(map(str.isdigit, key)) for key in entries)
+            return max(records, ids) > 0.8 * len(entries) or len(entries) == _SAMPLED_ENTRIES
         own = list(flatten(entries, self.schema.wanted)[0])
         found = [name for name in self.schema.wanted if find_field(own, name, self.schema.strict)]
         return not found and (records > 0 or "value" in self.schema.wanted)

@@ -53,6 +53,12 @@ def test_an_object_of_texts_gives_ids_and_values(project):
     assert project.add({"m.json": {"a": "One"}}, columns=columns("id", "value")).rows() == [["a", "One"]]
 
 
+def test_init_pairs_an_object_of_texts_with_its_audio(project):
+    write(project.root, {"m.json": {"u1": "It is one.", "u2": "It is two."}, "u1.wav": tone(0.1), "u2.wav": tone(0.2)})
+    project.run("init", project.root, "--write")
+    assert project.rows() == [["u1.wav", "It is one."], ["u2.wav", "It is two."]]
+
+
 def test_an_object_whose_keys_the_schema_names_is_one_record(project):
     assert project.add({"m.json": KEYED}, columns=columns("b.text")).rows() == [["Two"]]
 
@@ -84,7 +90,8 @@ def test_a_placeholder_for_the_root_is_dropped_from_paths_only(project):
 
 def test_init_drafts_speechbrains_manifests(project):
     records = {
-        f"u{at}": {"wav": f"{{data_root}}/s/{at}.wav", "length": 0.1, "words": f"WORD OF {at}"} for at in range(6)
+        f"u{at}": {"wav": f"{{data_root}}/s/{at}.wav", "length": 0.1, "phn": f"w er d {at}", "wrd": f"WORD OF {at}"}
+        for at in range(6)
     }
     items = list(records.items())
     write(project.root, {"train.json": dict(items[:4]), "test.json": dict(items[4:])})

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.storage.archives.guard import FREE_BYTES, MAX_EXPANSION
 from pipeline.storage.archives.store import StoreError
-from pipeline.storage.archives.unpack import FREE_BYTES, MAX_EXPANSION
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of, suffix_of

@@ -14,6 +14,7 @@ import zlib
 import pytest
 
 from pipeline import CatalogError
+from pipeline.storage.archives.compression import zstd
 from pipeline.storage.archives.unpack import unpack
 from tests.storage.test_archives import FILES, tar, zipped
 from tests.support import write
@@ -73,6 +74,8 @@ ORDINARY = {
     "gzip with a newline after it": gzip.compress(tar()) + b"\n",
     "gzip with padding": gzip.compress(tar()) + bytes(3_000_000),
     "gzip in pieces": in_pieces(tar(), 333) + gzip.compress(b""),
+    "zstandard in two frames": zstd.compress(tar()[:700]) + zstd.compress(tar()[700:]),
+    "zstandard after a skippable frame": b"\x50\x2a\x4d\x18\x04\0\0\0size" + zstd.compress(tar()),
     "bzip2": bz2.compress(tar()) + b"\n",
     "xz": lzma.compress(tar()) + b"\n",
 }

@@ -1,6 +1,8 @@
+import bz2
 import gzip
 import hashlib
 import io
+import lzma
 import os
 import shutil
 import subprocess
@@ -13,6 +15,7 @@ import pytest
 
 import pipeline
 from pipeline.orchestration.location import build_definitions
+from pipeline.storage.archives.compression import zstd
 from tests.support import CATALOG, SHARED, needs_shared, speech, write
 
 FILES = {"w/m.csv": b"file,text\n\xc3\xa9.wav,one\n", "w/é.wav": b"sound"}
@@ -44,11 +47,18 @@ def add(project, content, suffix=".tar", **keys):
     return project.add(index_file="m.csv", columns=speech(), **keys)
 
 
-@pytest.mark.parametrize(
-    ("suffix", "content"),
-    [(".tar", tar()), (".tar.gz", gzip.compress(tar())), (".tgz", gzip.compress(tar())), (".zip", zipped())],
-    ids=["tar", "tar.gz", "tgz", "zip"],
-)
+PACKED = {
+    ".tar": tar(),
+    ".tar.gz": gzip.compress(tar()),
+    ".tgz": gzip.compress(tar()),
+    ".zip": zipped(),
+    ".tar.bz2": bz2.compress(tar()),
+    ".tar.xz": lzma.compress(tar()),
+    ".tar.zst": zstd.compress(tar()),
+}
+
+
+@pytest.mark.parametrize(("suffix", "content"), PACKED.items(), ids=PACKED)
 def test_an_archive_is_unpacked_once_and_its_checksum_checked(project, suffix, content):
     add(project, content, suffix, checksum=hashlib.sha256(content).hexdigest())
     assert [(report["status"], report["warnings"]) for report in project.json("ingest")] == [("published", [])]

@@ -1,11 +1,25 @@
 """What the tar and zip readers give."""
 
 from collections.abc import Callable
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
 CHUNK_BYTES = 1 << 20
 
 Kind = Literal["file", "folder", "symlink", "hardlink", "device"]
+ReadAt = Callable[[int, int], bytes]
+"""Takes an offset and a size. It gives fewer bytes only at the end."""
+
+
+class Extent(NamedTuple):
+    """Where a file is in its archive."""
+
+    offset: int
+    """Of the content in the uncompressed tar, or of the member's header in a zip."""
+    size: int
+    zip_method: int | None = None
+    zip_bytes: int | None = None
+    zip_crc: int | None = None
 
 
 class Member(NamedTuple):
@@ -18,6 +32,26 @@ class Member(NamedTuple):
     """Gives the content, until the next member is asked for."""
     is_joined: bool = False
     """Whether it comes from a further archive that was joined to the end of the first."""
+    extent: Extent | None = None
+    """None for a sparse file, which is not in one piece."""
+    url_name: str | None = None
+    """The name by which `tarfile` or `zipfile`, and so fsspec, knows it, if that is not `name`."""
+
+
+class Start(IntEnum):
+    PLAIN = 0
+    GZIP = 1
+    BLOCK = 2
+
+
+class SeekPoint(NamedTuple):
+    position: int
+    """In the uncompressed content."""
+    start: int
+    """The `Start` of what is found there."""
+    bit: int
+    """In the archive's file."""
+    window: bytes = b""
 
 
 class UnsupportedError(Exception):

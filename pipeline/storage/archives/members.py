@@ -1,57 +1,62 @@
 """Reads a tar or zip archive as one stream of members, and hashes it in the same pass."""
 
 import hashlib
-import lzma
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Generator, Iterator
-from pathlib import Path
-from typing import Any, BinaryIO
+from collections.abc import Generator
+from contextlib import closing
 
-from isal import igzip_lib
-
-from pipeline.storage.archives.compression import decompressed
+from pipeline.storage.addresses import open_address
+from pipeline.storage.archives.compression import GZIP_START, OnPoint, decompressed
 from pipeline.storage.archives.member import CHUNK_BYTES, Member, UnsupportedError
+from pipeline.storage.archives.streams import SharedFile
 from pipeline.storage.archives.tar import tar_members
 from pipeline.storage.archives.zip import ZIP_STARTS, zip_members
+from pipeline.support.threads import ahead
 
-DAMAGE: tuple[Any, ...] = (
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    EOFError,
-    zlib.error,
-    igzip_lib.IsalError,
-    lzma.LZMAError,
-    ValueError,
-)
-_OTHER_FORMATS = {b"7z\xbc\xaf": "7-Zip", b"Rar!": "RAR", b"\x28\xb5\x2f\xfd": "Zstandard"}
+_OTHER_FORMATS = {b"7z\xbc\xaf": "7-Zip", b"Rar!": "RAR"}
 
 
 class Archive:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, address: str, size: int) -> None:
+        self._address, self._size = address, size
+        self.read_at = SharedFile(open_address(address)).read_at
+        start = self.read_at(0, 4)
+        self.is_zip, self.is_gzip = start in ZIP_STARTS, start.startswith(GZIP_START)
+        self._other_format = _OTHER_FORMATS.get(start)
         self.sha256 = hashlib.sha256()
-        """Complete once `members` has ended."""
+        """Complete once all of the archive has been read."""
 
-    def members(self) -> Generator[Member, None, None]:
-        with open(self.path, "rb") as stream:
-            start = stream.peek(4)[:4]
-            if start in _OTHER_FORMATS:
-                raise UnsupportedError(f"it is a {_OTHER_FORMATS[start]} file, which is not supported")
-            chunks = self._hashed_chunks(stream)
-            if start in ZIP_STARTS:
-                for offset, member in zip_members(self.path):
-                    # The hash keeps pace with the members, so that the disk gives each byte once.
-                    while stream.tell() < offset and next(chunks, b""):
-                        pass
-                    yield member
-            else:
-                yield from tar_members(decompressed(chunks))
+    def members(self, on_point: OnPoint | None = None) -> Generator[Member, None, None]:
+        """Reads all of a tar, and of a zip only its list."""
+        if self._other_format:
+            raise UnsupportedError(f"it is a {self._other_format} file, which is not supported")
+        if self.is_zip:
+            yield from zip_members(self.read_at, self._size)
+            return
+        with closing(ahead(self.hashed_chunks())) as chunks:
+            yield from tar_members(decompressed(chunks, on_point))
             for _ in chunks:
                 pass
 
-    def _hashed_chunks(self, stream: BinaryIO) -> Iterator[bytes]:
-        while chunk := stream.read(CHUNK_BYTES):
-            self.sha256.update(chunk)
-            yield chunk
+    def stored_members(self) -> Generator[Member, None, None]:
+        """Reads all of the archive, and gives its members in the order in which they are stored."""
+        if not self.is_zip:
+            yield from self.members()
+            return
+        chunks, hashed = self.hashed_chunks(), 0
+        for member in sorted(self.members(), key=_offset):
+            # The hash keeps pace with the members, so that the disk gives each byte once.
+            while hashed < _offset(member) and (chunk := next(chunks, b"")):
+                hashed += len(chunk)
+            yield member
+        for _ in chunks:
+            pass
+
+    def hashed_chunks(self) -> Generator[bytes, None, None]:
+        with open_address(self._address) as file:
+            while chunk := file.read(CHUNK_BYTES):
+                self.sha256.update(chunk)
+                yield chunk
+
+
+def _offset(member: Member) -> int:
+    return member.extent.offset if member.extent else 0

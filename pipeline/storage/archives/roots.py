@@ -18,7 +18,7 @@ from pipeline.support.filenames import is_text
 from pipeline.support.stamps import digest
 from pipeline.support.text import quoted
 
-ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
+ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip", ".tar.bz2", ".tar.xz", ".tar.zst")
 
 
 def find_data(data: Path, dataset_id: str) -> Path | None:

@@ -156,7 +156,7 @@ class Store:
         return None
 
     def _unpack(self, archive: Path, seen: str, unfinished: Path, progress: Callable[[str], None]) -> str:
-        from pipeline.storage.archives.unpack import unpack  # Most runs have no archive, and need not load isal.
+        from pipeline.storage.archives.unpack import unpack  # Most runs have no archive, and need not load its readers.
 
         unpacked = unpack(archive, unfinished / self._dataset_id, progress)
         if identity(archive.resolve()) != seen:

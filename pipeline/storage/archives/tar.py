@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
 
-from pipeline.storage.archives.member import CHUNK_BYTES, Kind, Member, UnsupportedError
+from pipeline.storage.archives.member import CHUNK_BYTES, Extent, Kind, Member, UnsupportedError
 from pipeline.support.text import quoted
 from pipeline.support.threads import ahead
 
@@ -80,9 +80,11 @@ def _members(stream: Any, is_joined: bool) -> Iterator[Member]:
             yield Member(name, _KINDS.get(info.type, "device"), 0, info.linkname, stream.read, is_joined)
         elif name.endswith("/"):
             yield Member(name, "folder", 0, "", stream.read, is_joined)
+        elif info.issparse():
+            yield Member(name, "file", info.size, "", tar.extractfile(info).read, is_joined)
         else:
-            read = tar.extractfile(info).read if info.issparse() else stream.read
-            yield Member(name, "file", info.size, "", read, is_joined)
+            extent = Extent(info.offset_data, info.size)
+            yield Member(name, "file", info.size, "", stream.read, is_joined, extent, info.name)
     if stream.last_read != _END_BLOCK:  # tarfile takes a cut or garbled header for the end.
         raise tarfile.ReadError("it ends too early")
 

@@ -1,23 +1,20 @@
 """Writes an archive's members into a folder, and refuses by name what would leave it or fill the disk."""
 
 import os
-import posixpath
 import shutil
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.storage.archives.member import CHUNK_BYTES, Member, UnsupportedError
-from pipeline.storage.archives.members import DAMAGE, Archive
+from pipeline.storage.archives.guard import HEADER_BYTES, Guard, archive_errors
+from pipeline.storage.archives.member import CHUNK_BYTES, Member
+from pipeline.storage.archives.members import Archive
 from pipeline.storage.archives.overlay import may_hold_data, same_content
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import quoted
 
-FREE_BYTES = 1 << 30
-MAX_EXPANSION = 200
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-_HEADER_BYTES = 512
 _REPORT_EVERY_BYTES = 16 << 20
 
 
@@ -28,20 +25,14 @@ class Unpacked(NamedTuple):
 
 def unpack(path: Path, folder: Path, progress: Callable[[str], None]) -> Unpacked:
     folder.mkdir(parents=True)
-    archive, writer = Archive(path), _Writer(path, folder)
+    archive, writer = Archive(str(path), path.stat().st_size), _Writer(path, folder)
     reported = -_REPORT_EVERY_BYTES
-    try:
-        with closing(archive.members()) as members:
-            for member in members:
-                if writer.written - reported >= _REPORT_EVERY_BYTES:
-                    reported = writer.written
-                    progress(f"unpacking {path.name}, {reported / 1e6:,.0f} MB")
-                writer.add(member)
-    except UnsupportedError as error:
-        raise CatalogError(path, str(error), "Unpack it with another tool, and give its folder.") from error
-    except DAMAGE as error:
-        remedy = "Download it again, or wait until it has been copied. If it is no archive, give its folder."
-        raise CatalogError(path, f"expected a whole tar or zip archive, found: {error}", remedy) from error
+    with archive_errors(path), closing(archive.stored_members()) as members:
+        for member in members:
+            if writer.written - reported >= _REPORT_EVERY_BYTES:
+                reported = writer.written
+                progress(f"unpacking {path.name}, {reported / 1e6:,.0f} MB")
+            writer.add(member)
     writer.make_symlinks()
     return Unpacked(archive.sha256.hexdigest(), writer.file_bytes)
 
@@ -54,12 +45,12 @@ class _Writer:
         self._archive = archive
         self._prefix = os.path.join(folder.resolve(), "")
         self._room = shutil.disk_usage(folder).free
-        self._allowed = max(FREE_BYTES, MAX_EXPANSION * archive.stat().st_size)
+        self._guard = Guard(archive, archive.stat().st_size)
         self._folders = {""}
         self._symlinks: dict[str, Member] = {}
 
     def add(self, member: Member) -> None:
-        name = self._inside(member, member.name)
+        name = self._guard.inside(member, member.name)
         self._count(member)
         folder = name if member.kind == "folder" else name.rpartition("/")[0]
         if folder not in self._folders:
@@ -68,7 +59,7 @@ class _Writer:
         if member.kind == "folder":
             return
         if member.kind == "device":
-            raise self._refusal(member, "is a device or a pipe, not a file")
+            raise self._guard.refusal(member, "is a device or a pipe, not a file")
         if member.kind == "symlink":
             self._add_symlink(member, name)
             return
@@ -81,19 +72,17 @@ class _Writer:
         """Last of all, so that nothing is written through one. Checked together, as one may lead through another."""
         for name, member in self._symlinks.items():
             if os.path.lexists(self._prefix + name) or "\0" in member.target:
-                raise self._refusal(member, "is a link, and also a file or folder")
+                raise self._guard.refusal(member, "is a link, and also a file or folder")
             folder = os.path.dirname(self._prefix + name)
             os.symlink(self._link_target(member, folder), self._prefix + name)
         for name, member in self._symlinks.items():
             if not os.path.join(os.path.realpath(self._prefix + name), "").startswith(self._prefix):
-                raise self._leads_outside(member)
+                raise self._guard.leads_outside(member)
 
     def _count(self, member: Member) -> None:
         self.file_bytes += member.size
-        self.written += member.size + _HEADER_BYTES
-        if self.written > self._allowed:
-            fault = f"makes the archive expand over the limit of {MAX_EXPANSION} times, like a bomb"
-            raise self._refusal(member, fault)
+        self.written += member.size + HEADER_BYTES
+        self._guard.check_expansion(member, self.written)
         if self.written > self._room:
             fault = f"member {quoted(member.name)} would not fit on the disk, which has {self._room / 1e9:.1f} GB free"
             raise CatalogError(self._archive, fault, "Free some space, or choose another output folder.")
@@ -102,11 +91,11 @@ class _Writer:
         if member.kind == "file":
             _write(member, self._prefix + name)
             return
-        target = self._inside(member, member.target)
+        target = self._guard.inside(member, member.target)
         if target in self._symlinks:
             self._add_symlink(self._symlinks[target], name)
         elif not os.path.isfile(self._prefix + target):
-            raise self._refusal(member, f"is a link to {quoted(member.target)}, which is no file of the archive")
+            raise self._guard.refusal(member, f"is a link to {quoted(member.target)}, which is no file of the archive")
         elif target != name:
             os.link(self._prefix + target, self._prefix + name)
 
@@ -114,48 +103,29 @@ class _Writer:
         """Within one archive a later member is an update. It leaves the earlier one's hard links as they were."""
         path = self._prefix + name
         if os.path.isdir(path):
-            raise self._refusal(member, "is a file, and also a folder")
+            raise self._guard.refusal(member, "is a file, and also a folder")
         earlier = self._prefix.removesuffix(os.sep) + ".earlier"
         os.rename(path, earlier)
         self._create(member, name)
         if member.is_joined and may_hold_data(name) and not same_content(Path(earlier), Path(path)):
-            raise self._joined_twice(member)
+            raise self._guard.joined_twice(member)
         self.file_bytes -= os.path.getsize(earlier)
         os.unlink(earlier)
 
     def _add_symlink(self, member: Member, name: str) -> None:
         if member.is_joined and self._symlinks.get(name, member).target != member.target:
-            raise self._joined_twice(member)
+            raise self._guard.joined_twice(member)
         self._symlinks[name] = member
 
     def _link_target(self, member: Member, folder: str) -> str:
         """In an archive of absolute names, an absolute link to another member moves with it."""
         if not member.target.startswith("/"):
             return member.target
-        target = self._inside(member, member.target)
+        target = self._guard.inside(member, member.target)
         is_member = target in self._symlinks or os.path.lexists(self._prefix + target)
         if not (member.name.startswith("/") and is_member):
-            raise self._leads_outside(member)
+            raise self._guard.leads_outside(member)
         return os.path.relpath(self._prefix + target, folder)
-
-    def _inside(self, member: Member, name: str) -> str:
-        """The name from the archive's folder, which stands for the root of an absolute name."""
-        name = posixpath.normpath(name.lstrip("/"))
-        if name.startswith("../") or name == ".." or "\0" in name:
-            raise self._refusal(member, "leads outside the archive's folder")
-        return name
-
-    def _leads_outside(self, member: Member) -> CatalogError:
-        return self._refusal(member, f"is a link to {quoted(member.target)}, outside the archive")
-
-    def _joined_twice(self, member: Member) -> CatalogError:
-        fault = f"it is several archives joined together, which hold {quoted(member.name)} with different content"
-        return CatalogError(self._archive, fault, "Unpack each into a folder of its own.")
-
-    def _refusal(self, member: Member, fault: str) -> CatalogError:
-        return CatalogError(
-            self._archive, f"member {quoted(member.name)} {fault}", "Ask its publisher for a sound one."
-        )
 
 
 def _write(member: Member, path: str) -> None:

@@ -71,7 +71,8 @@ def _text_format(text: str, is_whole: bool) -> str | None:
         if "\t" not in lines[0] and _is_usual([bool(re.fullmatch(pattern, line)) for line in lines]):
             return name
     for name, separator in _SEPARATORS.items():
-        if _is_usual([separator in line for line in lines]):
+        # A line of Kaldi's that ends in a pipe is a command.
+        if _is_usual([separator in line and not line.endswith(" |") for line in lines]):
             return name
     if " " in text and _is_usual([bool(re.fullmatch(_KALDI_LINE, line)) for line in lines]):
         return "kaldi"

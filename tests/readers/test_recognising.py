@@ -38,6 +38,10 @@ def test_text_formats_are_known_by_their_first_lines(encoding, newline):
     assert found == list(TEXTS)
 
 
+def test_a_list_of_commands_is_no_table_of_pipes():
+    assert recognise(b"a_1 flac -dc a_1.flac |\n", "wav.scp") == "kaldi"
+
+
 def test_packages_are_known_by_their_members():
     assert recognise(package({"word/document.xml": ""}), "a.xlsx") == "docx"
     assert recognise(package({"xl/workbook.xml": ""}), "a.csv") == "xlsx"

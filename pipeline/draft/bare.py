@@ -10,8 +10,9 @@ from pipeline.schema.formats import format_of_suffix
 from pipeline.support.filenames import stem_of
 
 _SAMPLE_FILES = 20
+_FORMATS_OF_SPEECH = frozenset({"textgrid", "eaf", "vtt", "srt", "festival", "stm"})
 # A corpus often comes with a paper or a consent form, so a PDF or a DOCX alone says nothing.
-_FORMATS_OF_ROWS = frozenset({"xlsx", "parquet", "textgrid", "eaf", "tmx", "vtt", "srt", "festival", "stm", "kaldi"})
+_FORMATS_OF_ROWS = _FORMATS_OF_SPEECH | {"xlsx", "parquet", "tmx", "kaldi"}
 
 
 def describing_files(survey: Survey) -> list[str]:
@@ -32,6 +33,16 @@ def describing_files(survey: Survey) -> list[str]:
     return found
 
 
+def transcripts_among(survey: Survey, paths: list[str]) -> list[str]:
+    """Those that say by their name or format that they hold what was said."""
+    found = []
+    for path in spread(paths, _SAMPLE_FILES**2):
+        form = None if is_paperwork(path) else recognise(survey.head(path), path)
+        if form in _FORMATS_OF_SPEECH or (form and _is_about_text(path)):
+            found.append(path)
+    return found
+
+
 def _may_be_text(head: bytes, form: str | None) -> bool:
     return form is not None or head.lstrip().startswith(b"<")
 
@@ -43,7 +54,7 @@ def _names_a_clip(head: bytes, stems: set[str]) -> bool:
 
 
 def _is_about_text(path: str) -> bool:
-    return bool(re.search(r"transcri|prompt|sentence|script|text|utterance", path.rpartition("/")[2], re.IGNORECASE))
+    return bool(re.search(r"transcri|prompt|sentence|(^|[^a-z])text|utterance", path.rpartition("/")[2], re.IGNORECASE))
 
 
 def bare_audio_draft(survey: Survey) -> Draft:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from pipeline.draft.bare import bare_audio_draft, describing_files
+from pipeline.draft.bare import bare_audio_draft, describing_files, transcripts_among
 from pipeline.draft.survey import Draft, Survey
 from pipeline.readers.recognising import UNMISTAKABLE, recognise
 from pipeline.support.errors import CatalogError
@@ -18,10 +18,6 @@ def choose(survey: Survey, drafts: list[Draft], source: Path) -> Draft:
     if not drafts:
         return _audio_alone(survey, source)
     best = _richest(drafts)
-    if not best.richness.text:
-        used = set(best.files)
-        if transcripts := [path for path in survey.transcripts if path not in used]:
-            best.doubts.append(f"these may hold the text, and could not be paired: {listed(transcripts, 5)}")
     if best.clips < _NEARLY_ALL * survey.clips and "record_path" not in best.keys:
         best.doubts.append(f"this explains about {best.clips:,} of the {survey.clips:,} audio files")
     return best
@@ -32,13 +28,12 @@ def _richest(drafts: list[Draft]) -> Draft:
     drafts = [draft for draft in drafts if draft.richness.text] or drafts
     most = max(draft.clips for draft in drafts)
     drafts = [draft for draft in drafts if draft.clips >= _NEARLY_ALL * most]
-    return max(drafts, key=lambda draft: (draft.richness, _extent(draft)))
-
-
-def _extent(draft: Draft) -> int:
-    if draft.clips:
-        return draft.clips - draft.misses
-    return max(draft.rows, len(draft.files))
+    if most:
+        return max(drafts, key=lambda draft: (draft.richness, draft.clips - draft.misses))
+    # With no audio, the files of the largest draft are what must be explained.
+    files = set(max(drafts, key=lambda draft: (draft.richness.times, max(draft.rows, len(draft.files)))).files)
+    drafts = [draft for draft in drafts if len(files.intersection(draft.files)) >= len(files) / 2]
+    return max(drafts, key=lambda draft: draft.richness)
 
 
 def _audio_alone(survey: Survey, source: Path) -> Draft:
@@ -46,14 +41,20 @@ def _audio_alone(survey: Survey, source: Path) -> Draft:
     unexplained = list(dict.fromkeys(survey.transcripts + describing_files(survey)))
     if survey.clips and not unexplained and not survey.notes:
         return bare_audio_draft(survey)
+    raise _refusal(survey, unexplained, source)
+
+
+def _refusal(survey: Survey, unexplained: list[str], source: Path) -> CatalogError:
     fault = f"cannot explain this data: found {counted(survey.clips, 'audio file')}, and "
     if unexplained:
         fault += "no way to pair them with " if survey.clips else "no rows in "
         fault += ", ".join(_with_format(survey, path) for path in unexplained[:5])
         if len(unexplained) > 5:
             fault += f" and {len(unexplained) - 5:,} more"
-    elif others := list(survey.other_files()):
-        fault += f"could make no rows of {_summary(others)}"
+    elif len(others := list(survey.other_files())) > _MAX_NAMED:
+        fault += f"no rows in {_summary(others)}"
+    elif others:
+        fault += f"no rows in {', '.join(_with_format(survey, path) for path in others)}"
     else:
         fault += "nothing else"
     notes = list(survey.notes)
@@ -61,7 +62,7 @@ def _audio_alone(survey: Survey, source: Path) -> Draft:
         archives = listed(survey.archives, 3)
         notes.insert(0, f"It holds the archives {archives}: unpack them, or name them under `extract_files`.")
     remedy = "Check the path, and that no id lost its leading zeros; or write the schema by hand, from docs/schema.md."
-    raise CatalogError(source, fault, " ".join([*notes[:2], remedy]))
+    return CatalogError(source, fault, " ".join([*notes[:2], remedy]))
 
 
 def _with_format(survey: Survey, path: str) -> str:
@@ -71,10 +72,14 @@ def _with_format(survey: Survey, path: str) -> str:
     return f"{quoted(path)} ({'is' if name in UNMISTAKABLE else 'looks like'} `format: {name}`)"
 
 
-def name_the_unexplained(survey: Survey, draft: Draft) -> None:
+def name_the_unexplained(survey: Survey, draft: Draft, source: Path) -> None:
+    """Refuses a draft with no text if transcripts are among them."""
     explained = set(draft.files)
+    unexplained = [path for path in survey.other_files() if path not in explained]
+    if not draft.richness.text and (transcripts := transcripts_among(survey, unexplained)):
+        raise _refusal(survey, transcripts, source)
     draft.doubts += survey.notes
-    if unexplained := [path for path in survey.other_files() if path not in explained]:
+    if unexplained:
         draft.doubts.append(f"not used: {_summary(unexplained)}")
 
 

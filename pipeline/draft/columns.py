@@ -20,6 +20,7 @@ _TEXT_WORDS = re.compile(r"transcri|sentence|text|utterance|word|^wrd$|caption",
 _SPEAKER_WORDS = re.compile(r"(speaker|spk|client)(_?(id|name))?")
 _TIME_NAMES = {"start": "start_time", "end": "end_time", "duration": "duration"}
 _MIN_TEXT_SCORE = 0.3
+NO_TRANSCRIPT = "no column looks like a transcript"
 
 
 def _is_language(cell: str) -> bool:
@@ -78,7 +79,7 @@ def draft_columns(survey: Survey, columns: Columns, anchor: str, audio: Naming |
     task = "ASR" if audio else "LLM"
     if audio and "transcription" not in mapped:
         task = "OTH"
-        doubts.append("no column looks like a transcript")
+        doubts.append(NO_TRANSCRIPT)
     if audio and audio.column.get("path_match_strategy") == "contains":
         doubts.append("the audio is found by a part of its name; check some of the pairs")
     keys: dict[str, Any] = {"task": task}

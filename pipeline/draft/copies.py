@@ -21,7 +21,10 @@ _MOST_SHARED = 0.5
 
 
 def is_backup(path: str) -> bool:
-    return not _BACKUP_WORDS.isdisjoint(words_of(path))
+    """Of a folder only the last word counts, as `old-english` is none."""
+    *folders, name = path.split("/")
+    last_words = [word for folder in folders for word in words_of(folder)[-1:]]
+    return not _BACKUP_WORDS.isdisjoint([*last_words, *words_of(name)])
 
 
 def without_copies(survey: Survey, tables: list[Table], identity: list[FieldName]) -> list[Table]:

@@ -8,7 +8,7 @@ from pipeline.draft.survey import SPLIT_NAMES, Draft
 from pipeline.support.filenames import stem_of
 
 _QUALIFIERS = frozenset({"clean", "other", "set"})
-_LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,2}")
+_LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][A-Za-z0-9]{2,4}){0,2}")
 _LEADING_PART = r"(?:^|/|\\)([^_/\\-]+)[_-][^/\\]*$"
 """Of a file's name, as `p12` is of `wav/p12_007.wav`. Python and RE2 read it alike."""
 
@@ -44,24 +44,28 @@ def folder_levels(paths: Sequence[str]) -> list[tuple[str, ...]]:
 def add_folder_columns(draft: Draft, paths: Sequence[str]) -> None:
     """Gives a column to each level of folders that tells apart the files which the rows come from."""
     columns: dict[str, Any] = draft.keys["columns"]
+    is_lowest = True
     for levels_up, names in enumerate(folder_levels(paths)):
-        name = _meaning(names, paths, levels_up)
+        name = _meaning(names, paths, is_lowest)
         if name is None:
             continue
+        is_lowest = False
         if name in columns:
             if len(set(names)) == 1:
                 continue
             name = "folder"
         while name in columns:
             name += "_above"
-        columns[name] = {"source_column": folder_source(levels_up), "dtype": "category"}
+        columns[name] = {"source_column": folder_source(levels_up)}
+        if not name.startswith("folder") or len(set(names)) < len(names):
+            columns[name]["dtype"] = "category"
         if name in ("speaker_id", "language"):
             draft.doubts.append(f"folders such as {names[0]} are taken for the {name}")
         if name == "speaker_id":
             name_speaker(draft)
 
 
-def _meaning(names: Sequence[str], paths: Sequence[str], levels_up: int) -> str | None:
+def _meaning(names: Sequence[str], paths: Sequence[str], is_lowest: bool) -> str | None:
     if are_split_names(names):
         return "split"
     if _are_speakers([_leading_part(path) for path in paths], [[name] for name in names]):
@@ -69,7 +73,7 @@ def _meaning(names: Sequence[str], paths: Sequence[str], levels_up: int) -> str 
     if len(set(names)) == 1:
         return None
     stems = {stem_of(path.rpartition("/")[2]) for path in paths}
-    if not SPLIT_NAMES.isdisjoint(stems) or levels_up:
+    if not SPLIT_NAMES.isdisjoint(stems) or not is_lowest:
         return "language" if are_language_tags(names) else "folder"
     # Folders that each hold several files, some of one name, are people who read the same prompts.
     if len(stems) < len(paths) and len(set(names)) < len(paths):

@@ -7,10 +7,11 @@ from itertools import islice
 from typing import Any
 
 from pipeline.draft.columns import text_score
+from pipeline.draft.copies import without_copies
 from pipeline.draft.encoding import declare_encoding, guess_encoding
-from pipeline.draft.folders import add_folder_columns, are_split_names, words_of
-from pipeline.draft.patterns import matching, patterns_for
-from pipeline.draft.survey import SAMPLE_ROWS, SPLIT_NAMES, Draft, Richness, Survey, spread
+from pipeline.draft.folders import add_folder_columns, are_language_tags, are_split_names, words_of
+from pipeline.draft.patterns import matching, narrowest_pattern, patterns_for
+from pipeline.draft.survey import SAMPLE_ROWS, SPLIT_NAMES, Draft, Richness, Survey, Table, spread
 from pipeline.readers.blocks import TextFile
 from pipeline.readers.recognising import recognise
 from pipeline.support.errors import CatalogError
@@ -23,17 +24,23 @@ _TAG = r"[a-z]{2,3}(?:[-_][A-Z][A-Za-z]{1,3})?|source|target"
 # `train.en`, `train.en.txt`, `train_en.txt` or `en.txt`.
 _TAGGED_NAMES = (re.compile(rf"(.+\.)({_TAG})()"), re.compile(rf"(.+[._-]|)({_TAG})(\.txt)"))
 _NO_LANGUAGES = SPLIT_NAMES | {"txt", "md", "rst", "tsv", "csv", "log", "bak", "old", "all", "ids", "xml", "srt", "vtt"}
-_PAPERWORK = frozenset({"readme", "license", "licence", "copying", "notes", "changelog", "citation", "requirements"})
+_PAPERWORK = re.compile(
+    r"read_?me|licen[cs]e|copying|changelog|citation|requirements|checksum|(md5|sha\d+)sum|^notes\."
+)
 
 
 def is_paperwork(path: str) -> bool:
-    return not _PAPERWORK.isdisjoint(words_of(posixpath.basename(path)))
+    return bool(_PAPERWORK.search(posixpath.basename(path).lower()))
 
 
 def line_drafts(survey: Survey) -> list[Draft]:
     if survey.clips:
         return []
-    draft = _parallel_draft(survey) or _plain_draft(survey)
+    sets = _tagged_sets(survey)
+    draft = _parallel_draft(survey, sets) if sets else None
+    # Files that seem parallel and cannot be paired are not poured into one column.
+    if not draft and (not sets or len(survey.others[".txt"]) >= _MIN_DOCUMENTS):
+        draft = _plain_draft(survey)
     return [draft] if draft else []
 
 
@@ -45,8 +52,11 @@ def _plain_draft(survey: Survey) -> Draft | None:
     stems = {stem_of(posixpath.basename(path)) for path in paths}
     if len(paths) >= _MIN_DOCUMENTS and not are_split_names(stems):
         return _documents_draft(survey, paths)
-    paths = [path for path in paths if _is_prose(survey, path)]
-    rows = sum(_count_lines(survey, path) for path in paths)
+    prose = [
+        Table(path, {"format": "lines"}, {}, _count_lines(survey, path)) for path in paths if _is_prose(survey, path)
+    ]
+    originals = without_copies(survey, prose, ["text"])
+    paths, rows = [table.path for table in originals], sum(table.rows for table in originals)
     if rows < 2 or not (patterns := patterns_for(paths, candidates)):
         return None
     columns = {"text": {"source_column": "text"}}
@@ -57,8 +67,7 @@ def _plain_draft(survey: Survey) -> Draft | None:
 
 
 def _documents_draft(survey: Survey, paths: list[str]) -> Draft:
-    patterns = patterns_for(paths, survey.others[".txt"]) or []
-    pattern = patterns[0] if len(patterns) == 1 and len(paths) < len(survey.others[".txt"]) else "**/*.txt"
+    pattern = narrowest_pattern("*.txt", paths, survey.others[".txt"])
     columns = {"text": {"source_column": "content"}, "id": {"source_column": "stem"}}
     keys = {"task": "LLM", "root_strategy": "glob", "file_pattern": pattern, "columns": columns}
     draft = Draft(keys, ["found no audio, so each text file is taken for one document"], richness=Richness(text=True))
@@ -67,10 +76,7 @@ def _documents_draft(survey: Survey, paths: list[str]) -> Draft:
     return draft
 
 
-def _parallel_draft(survey: Survey) -> Draft | None:
-    sets = _tagged_sets(survey)
-    if not sets:
-        return None
+def _parallel_draft(survey: Survey, sets: list[dict[str, str]]) -> Draft | None:
     languages = max((sorted(files) for files in sets), key=len)
     first = "en" if "en" in languages else languages[0]
     sets = [files for files in sets if sorted(files) == languages]
@@ -78,11 +84,12 @@ def _parallel_draft(survey: Survey) -> Draft | None:
     for files in sets:
         if len({lengths.get(path) for path in files.values()}) > 1:
             counts = ", ".join(f"{lengths[path]:,}" for path in files.values())
-            fault = f"cannot explain this data: {listed(files.values())} seem parallel, but have {counts} lines"
-            raise CatalogError(survey.tree.root.address, fault, "Mend them, or draft each in a folder of its own.")
+            survey.notes.append(f"{listed(files.values())} seem parallel, but have {counts} lines.")
+            return None
     mains = [files[first] for files in sets]
     joins = {language: _partner_name(sets, first, language) for language in languages if language != first}
     if not all(joins.values()) or not (patterns := patterns_for(mains, survey.others[suffix_of(mains[0])])):
+        survey.notes.append(f"To pair {listed(sets[0].values())} and the like, name them as train.en and train.tw.")
         return None
     keys: dict[str, Any] = {"task": "MT", "index_files": patterns, "format": "lines"}
     keys["join"] = [{"file": file, "format": "lines", "name": language} for language, file in joins.items()]
@@ -104,11 +111,17 @@ def _tagged_sets(survey: Survey) -> list[dict[str, str]]:
         for form in _TAGGED_NAMES:
             if (match := form.fullmatch(name)) and match[2] not in _NO_LANGUAGES and not is_paperwork(path):
                 sets[folder, match[1], match[3]][match[2]] = path
-    found = [files for files in sets.values() if len(files) > 1]
+    found = [files for files in sets.values() if len(files) > 1 and _are_languages(files)]
     prose = {path: _is_prose(survey, path) for files in spread(found, _MAX_SETS) for path in files.values()}
     languages = {tag for files in found for tag, path in files.items() if prose.get(path)}
     found = [{tag: path for tag, path in files.items() if tag in languages} for files in found]
     return [files for files in found if len(files) > 1]
+
+
+def _are_languages(files: dict[str, str]) -> bool:
+    """`ann.txt` and `bob.txt` are not."""
+    are_suffixes = all(suffix_of(path) != ".txt" for path in files.values())
+    return are_suffixes or are_language_tags(files) or not {"eng", "src", "source"}.isdisjoint(files)
 
 
 def _partner_name(sets: list[dict[str, str]], first: str, language: str) -> str | None:

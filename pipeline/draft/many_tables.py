@@ -1,7 +1,6 @@
 """Finds the audio of many index files, each of whose rows start from its own file's folder."""
 
 import posixpath
-from dataclasses import replace
 
 from pipeline.draft.anchors import common_folder, upwards
 from pipeline.draft.naming import AudioFinder, Naming, find_audio
@@ -13,7 +12,8 @@ def find_audio_of_many(survey: Survey, tables: list[Table]) -> tuple[Columns, Na
     """The tables' sampled rows, and the naming that serves most of them."""
     columns, files = pooled(tables)
     finder = AudioFinder(survey, _with_path_columns(columns, files), "", files)
-    home = common_folder([max(tables, key=lambda table: table.rows).path])
+    fullest = max(tables, key=lambda table: min(table.rows, survey.clips_under(common_folder([table.path]))))
+    home = common_folder([fullest.path])
     neighbours = [table for table in tables if common_folder([table.path]) == home]
     _, local = find_audio(survey, _with_path_columns(*pooled(neighbours)), [home])
     namings = []
@@ -25,7 +25,7 @@ def find_audio_of_many(survey: Survey, tables: list[Table]) -> tuple[Columns, Na
     if not any(finder.try_out(naming).share == 1 for naming in namings):
         _, shared = find_audio(survey, finder.columns, upwards(common_folder(files)))
         if shared and not _names_a_home(shared, files):
-            namings.append(finder.try_out(replace(shared)))
+            namings.append(finder.try_out(shared))
     return columns, max(namings, key=lambda naming: naming.share, default=None)
 
 

@@ -13,11 +13,16 @@ from pipeline.support.filenames import suffix_of
 _MAX_KINDS = 40
 
 
+def kind_of(path: str) -> str:
+    """The file's name as a pattern, with a star for each number."""
+    return re.sub(r"\d+", "*", glob.escape(posixpath.basename(path)))
+
+
 def kinds_of(paths: list[str]) -> dict[str, list[str]]:
     """Files by the shape of their names, such as `*_*.trans.tsv`; or by their suffix, if the names have no system."""
     kinds: dict[str, list[str]] = defaultdict(list)
     for path in paths:
-        kinds[re.sub(r"\d+", "*", glob.escape(posixpath.basename(path)))].append(path)
+        kinds[kind_of(path)].append(path)
         if len(kinds) > _MAX_KINDS:
             return {f"*{suffix_of(path)}": paths}
     return kinds

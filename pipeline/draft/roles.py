@@ -189,6 +189,9 @@ def _settle_unit(
 
 
 def _seconds_of(survey: Survey, clip: str) -> float | None:
+    folder, slash, name = clip.rpartition("/")
+    if name not in survey.audio.get(folder + slash, []):
+        return None
     with survey.open(clip) as file:
         sound = measure(file, decode=False)
     return sound.samples / sound.sample_rate if sound.samples and sound.sample_rate else None

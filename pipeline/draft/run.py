@@ -12,8 +12,8 @@ from pipeline.catalog.manifest import Counts
 from pipeline.draft.annotations import annotation_drafts
 from pipeline.draft.choice import choose, name_the_unexplained
 from pipeline.draft.documents import document_drafts
-from pipeline.draft.files import json_sidecar_drafts
 from pipeline.draft.joins import add_joins
+from pipeline.draft.json_sidecars import json_sidecar_drafts
 from pipeline.draft.kaldi import kaldi_drafts
 from pipeline.draft.language import add_language
 from pipeline.draft.lines import line_drafts
@@ -68,7 +68,7 @@ def draft(source: Path, out: Path, progress: Callable[[str], None]) -> Result:
     chosen = choose(survey, [draft for drafter in DRAFTERS for draft in drafter(survey)], source)
     add_language(survey, chosen)
     add_joins(survey, chosen)
-    name_the_unexplained(survey, chosen)
+    name_the_unexplained(survey, chosen, source)
     keys = {"dataset_id": dataset_id} | chosen.keys
     progress("trying the draft")
     return Result(dataset_id, _render(keys, chosen.doubts), _try(load_schema(keys), tree), chosen.doubts)

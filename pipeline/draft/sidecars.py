@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.draft.anchors import common_folder
+from pipeline.draft.copies import is_backup
 from pipeline.draft.encoding import declare_encoding, guess_encoding
 from pipeline.draft.folders import add_folder_columns, are_split_names, folder_levels, folder_source
-from pipeline.draft.patterns import narrowest_pattern
+from pipeline.draft.lines import is_paperwork
+from pipeline.draft.patterns import kind_of, matching, narrowest_pattern
 from pipeline.draft.survey import SAMPLE_ROWS, Draft, Richness, Survey, spread
 from pipeline.readers.recognising import HEAD_BYTES
 from pipeline.support.filenames import stem_of, suffix_of
@@ -17,9 +19,12 @@ from pipeline.support.filenames import stem_of, suffix_of
 _SUFFIXES = (".txt", ".lab", ".trn")
 _MAX_ENDINGS = 4
 _NEARLY_ALL = 0.9
-_VARIANT = r"[_.-]([^_.-]+)$"
-_BEFORE_VARIANT = r"^(.+)[_.-][^_.-]+$"
-_SAMPLE_NUMBERS = re.compile(r"(\d+)[ \t]+(\d+)[ \t]+[^\n]+")
+# Any other last part, such as `_2` or `_answer`, may mean other words.
+_VARIANT = r"(?i)[_.-](mic[a-z0-9]*|[a-z]*mic|headset|lapel|near|far|clean|noisy|[0-9]+k(?:hz)?)$"
+_LAST_PART = r"[_.-]([^_.-]+)$"
+_BEFORE_LAST_PART = r"^(.+)[_.-][^_.-]+$"
+_MIN_SAMPLES = 2000
+_SAMPLE_NUMBERS = re.compile(r"(\d{1,12})[ \t]+(\d{1,12})[ \t]+[^\n]+")
 _AFTER_SAMPLE_NUMBERS = {
     "transcription": {"source_column": "content", "extract": r"^\d+\s+\d+\s+(.*)"},
     "start_sample": {"source_column": "content", "extract": r"^(\d+)", "dtype": "int"},
@@ -34,6 +39,8 @@ class Pairing:
     ending: str
     texts: dict[str, str]
     """The text file of each clip that has one."""
+    wrapper: str
+    """The folder that holds all the audio and all such text files, whether or not they pair."""
     has_variants: bool = False
     """Whether a clip's name goes on after its text's, as `1_mic2.wav` does after `1.txt`."""
     clip_name: str | None = None
@@ -45,7 +52,8 @@ def text_sidecar_drafts(survey: Survey) -> list[Draft]:
     for suffix in _SUFFIXES:
         if not (survey.clips and survey.others[suffix]):
             continue
-        for pairing in _pairings(survey, survey.others[suffix]):
+        originals = [path for path in survey.others[suffix] if not is_backup(common_folder([path]))]
+        for pairing in _pairings(survey, originals or survey.others[suffix]):
             if pairing.texts:
                 drafts.append(_draft(survey, pairing))
     return drafts
@@ -60,11 +68,13 @@ def _pairings(survey: Survey, paths: list[str]) -> list[Pairing]:
         by_stem: dict[str, dict[str, str]] = defaultdict(dict)
         for path in paths:
             folder, slash, name = path.rpartition("/")
-            if name.lower().endswith(ending.lower()):
+            if name.lower().endswith(ending.lower()) and (folder + slash in survey.audio or not is_paperwork(path)):
                 by_stem[name[: -len(ending)]][folder + slash] = path
-        pairings.append(Pairing(ending, _texts_by_clip(survey, by_stem, has_variants=False)))
-        pairings.append(Pairing(ending, _texts_by_clip(survey, by_stem, has_variants=True), has_variants=True))
-    return [*filter(_is_sound, pairings), *_folder_pairings(survey, paths)]
+        alike = [path for folders in by_stem.values() for path in folders.values()]
+        wrapper = common_folder([*alike, *survey.audio])
+        for has_variants in (False, True):
+            pairings.append(Pairing(ending, _texts_by_clip(survey, by_stem, has_variants), wrapper, has_variants))
+    return [*pairings, *_folder_pairings(survey, paths)]
 
 
 def _texts_by_clip(survey: Survey, by_stem: dict[str, dict[str, str]], has_variants: bool) -> dict[str, str]:
@@ -86,27 +96,19 @@ def _texts_by_clip(survey: Survey, by_stem: dict[str, dict[str, str]], has_varia
 
 
 def _tails(folder: str) -> list[str]:
-    """`a/b/`, then `b/`."""
+    """What a folder may share with its mirror, the most telling first: its last folders, then the folder above it."""
     parts = folder.split("/")[:-1]
-    return ["/".join(parts[at:]) for at in range(len(parts))]
+    tails = ["/".join(parts[at:]) for at in range(len(parts))]
+    return [*tails, "/".join([*parts[:-1], ""])] if len(parts) > 1 else tails
 
 
 def _by_tail(files: dict[str, str]) -> dict[str, str | None]:
-    """The file that alone has each run of last folders."""
+    """The file that alone has each tail."""
     found: dict[str, str | None] = {}
     for folder, path in files.items():
         for tail in _tails(folder):
             found[tail] = None if tail in found else path
     return found
-
-
-def _is_sound(pairing: Pairing) -> bool:
-    """Variants are a few words that recur. Numbered parts of a recording do not each say its whole text."""
-    if not pairing.has_variants:
-        return True
-    variants = {re.split(r"[_.-]", stem_of(clip))[-1] for clip in pairing.texts}
-    are_words = all(re.match(r"(mic|ch|channel|cam)\d$|\D+$", variant, re.IGNORECASE) for variant in variants)
-    return are_words and len(variants) <= _MAX_ENDINGS and len(set(pairing.texts.values())) > 1
 
 
 def _folder_pairings(survey: Survey, paths: list[str]) -> list[Pairing]:
@@ -121,7 +123,8 @@ def _folder_pairings(survey: Survey, paths: list[str]) -> list[Pairing]:
         if lone_clips.get(folder + slash) == clip_name and stem_of(name) != stem_of(clip_name):
             by_name[name][folder + slash + clip_name] = path
     names = sorted(by_name, key=lambda name: (not re.search("trans|text|sent", name.lower()), name))
-    return [Pairing(name, by_name[name], clip_name=clip_name) for name in names if len(by_name[name]) > 1]
+    wrapper = common_folder([*paths, *survey.audio])
+    return [Pairing(name, by_name[name], wrapper, clip_name=clip_name) for name in names if len(by_name[name]) > 1]
 
 
 def _draft(survey: Survey, pairing: Pairing) -> Draft:
@@ -130,53 +133,60 @@ def _draft(survey: Survey, pairing: Pairing) -> Draft:
     encoding = guess_encoding(survey.tree, sample)
     extension = Counter(clip[clip.rindex(".") :] for clip in pairing.texts).most_common(1)[0][0]
     clips = [clip for clip in pairing.texts if suffix_of(clip) == extension.lower()]
-    draft = Draft({"task": "ASR"}, clips=len(clips), files=files, richness=Richness(text=True))
+    has_one_extension = len(clips) >= len(files)
+    draft = Draft({"task": "ASR"}, clips=len(files), files=files, richness=Richness(text=True))
     has_numbers = _start_with_sample_numbers(survey, sample, encoding)
+    folders = {posixpath.dirname(path) for path in files}
+    are_splits = len(folders) == 1 or are_split_names([posixpath.basename(folder) for folder in folders])
+    is_uneven = len({path.count("/") for path in files}) > 1
+    is_beside = all(stem_of(clip) == stem_of(text) for clip, text in pairing.texts.items())
     if pairing.has_variants:
         _row_for_each_clip(survey, draft, pairing, clips, extension)
-    elif _is_plain(pairing, files) and not has_numbers:
+    elif is_beside and has_one_extension and not has_numbers and (are_splits or is_uneven):
         pattern = f"**/*{pairing.ending}"
         draft.keys |= {"root_strategy": "paired_glob", "file_pattern": pattern, "audio_extension": extension}
+        if not are_splits:  # This strategy takes each folder for one.
+            draft.keys["roles"] = {"split": None}
     else:
-        _row_for_each_text(survey, draft, pairing, extension)
+        _row_for_each_text(survey, draft, pairing, extension if has_one_extension else "")
         if has_numbers:
             draft.keys["columns"] |= _AFTER_SAMPLE_NUMBERS
             draft.doubts.append("the two numbers that start each text are taken for sample numbers")
         _add_companions(survey, draft, pairing)
-        add_folder_columns(draft, files)
     declare_encoding(draft, encoding)
     return draft
 
 
-def _is_plain(pairing: Pairing, files: list[str]) -> bool:
-    """Whether `paired_glob` will do. It takes each folder for a split, which a speaker's or a chapter's is not."""
-    if not all(stem_of(clip) == stem_of(text) for clip, text in pairing.texts.items()):
-        return False
-    folders = {posixpath.dirname(path) for path in files}
-    return len(folders) == 1 or are_split_names([posixpath.basename(folder) for folder in folders])
-
-
 def _start_with_sample_numbers(survey: Survey, paths: list[str], encoding: str) -> bool:
+    """Digits that are read aloud, or two years, lie too close together to be a clip's first and last sample."""
     texts = [text for text in survey.tree.read_texts(paths, encoding, tidy=True) if isinstance(text, str)]
-    spans = [match for text in texts if (match := _SAMPLE_NUMBERS.fullmatch(text)) and int(match[1]) < int(match[2])]
-    return len(spans) > _NEARLY_ALL * len(texts)
+    matches = filter(None, map(_SAMPLE_NUMBERS.fullmatch, texts))
+    return sum(int(match[2]) - int(match[1]) > _MIN_SAMPLES for match in matches) > _NEARLY_ALL * len(texts)
 
 
 def _row_for_each_text(survey: Survey, draft: Draft, pairing: Pairing, extension: str) -> None:
-    name = pairing.ending if pairing.clip_name else f"*{pairing.ending}"
-    pattern = narrowest_pattern(name, draft.files, survey.others[suffix_of(pairing.ending)])
+    """Files that are named like the transcripts are rows too, so that a missing clip is reported."""
+    candidates = survey.others[suffix_of(pairing.ending)]
+    kinds = set(map(kind_of, draft.files))
+    top, slash, _ = common_folder(draft.files).removeprefix(pairing.wrapper).partition("/")
+    home = pairing.wrapper + top + slash
+    alike = [path for path in candidates if path.startswith(home) and kind_of(path) in kinds]
+    pattern = narrowest_pattern(pairing.ending if pairing.clip_name else f"*{pairing.ending}", alike, candidates)
     audio = _file_column(pairing, "file_path", pairing.clip_name or f"${{value}}{extension}")
     columns = {"audio_path": audio, "transcription": {"source_column": "content"}}
     draft.keys |= {"root_strategy": "glob", "file_pattern": pattern, "columns": columns}
+    add_folder_columns(draft, alike)
+    draft.files = sorted(matching(pattern, candidates))
 
 
 def _row_for_each_clip(survey: Survey, draft: Draft, pairing: Pairing, clips: list[str], extension: str) -> None:
     columns = {
         "audio_path": {"source_column": "path"},
         "transcription": _file_column(pairing, "file_content", f"${{value}}{pairing.ending}"),
-        "variant": {"source_column": "stem", "extract": _VARIANT, "dtype": "category"},
+        "variant": {"source_column": "stem", "extract": _LAST_PART, "dtype": "category"},
     }
     draft.keys |= {"root_strategy": "glob", "file_pattern": f"**/*{extension}", "columns": columns}
+    draft.clips = len(clips)
     draft.doubts.append("clips whose names differ only in their last part, the column variant, share a text")
     add_folder_columns(draft, clips)
 
@@ -185,23 +195,31 @@ def _file_column(pairing: Pairing, dtype: str, name: str) -> dict[str, Any]:
     """Seeks a file by its name and by the folders that clip and text share, so a namesake elsewhere is not taken."""
     column: dict[str, Any] = {"source_column": "stem"}
     if pairing.has_variants:
-        column["extract"] = _BEFORE_VARIANT
+        column["extract"] = _BEFORE_LAST_PART
     elif not pairing.clip_name and pairing.ending.count(".") > 1:
         column["extract"] = r"^(.+)\.[^.]+$"
-    folders = [f"${{{folder_source(levels_up)}}}" for levels_up in reversed(range(_shared_levels(pairing)))]
-    return column | {"dtype": dtype, "path_template": "/".join([*folders, name]), "path_match_strategy": "exact"}
+    template = "/".join([*_shared_folders(pairing, seeks_text=dtype == "file_content"), name])
+    return column | {"dtype": dtype, "path_template": template, "path_match_strategy": "exact"}
 
 
-def _shared_levels(pairing: Pairing) -> int:
-    """How many folders, going up, nearly all clips have in common with their texts."""
+def _shared_folders(pairing: Pairing, seeks_text: bool) -> list[str]:
+    """The last folders of the sought file, from the highest that clip and text have in common."""
     clips, texts = list(pairing.texts), list(pairing.texts.values())
-    below_wrapper = min(path.count("/") for path in texts) - common_folder([*clips, *texts]).count("/")
+    below_wrapper = min(path.count("/") for path in texts) - pairing.wrapper.count("/")
+    levels = list(zip(folder_levels(clips), folder_levels(texts), strict=False))[:below_wrapper]
+    folders: list[str] = []
     shared = 0
-    for of_clips, of_texts in zip(folder_levels(clips), folder_levels(texts), strict=False):
-        if sum(mine == its for mine, its in zip(of_clips, of_texts, strict=True)) <= len(clips) / 2:
+    for levels_up, (of_clips, of_texts) in enumerate(levels):
+        agreeing = {text for text, mine, its in zip(texts, of_clips, of_texts, strict=True) if mine == its}
+        sought = set(of_texts if seeks_text else of_clips)
+        if len(agreeing) > len(set(texts)) / 2:
+            folders.append(f"${{{folder_source(levels_up)}}}")
+            shared = len(folders)
+        elif len(sought) == 1:
+            folders.append(sought.pop())
+        else:
             break
-        shared += 1
-    return min(shared, below_wrapper)
+    return list(reversed(folders[:shared]))
 
 
 def _add_companions(survey: Survey, draft: Draft, pairing: Pairing) -> None:

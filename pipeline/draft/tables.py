@@ -3,6 +3,7 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -11,6 +12,7 @@ from pipeline.draft.columns import draft_columns, text_score
 from pipeline.draft.copies import is_backup, without_copies
 from pipeline.draft.encoding import declare_encoding, guess_encoding
 from pipeline.draft.folders import add_folder_columns, add_speaker_from_names, are_split_names
+from pipeline.draft.kaldi import accept_missing_audio
 from pipeline.draft.many_tables import find_audio_of_many
 from pipeline.draft.naming import Naming, find_audio
 from pipeline.draft.patterns import kinds_of, patterns_for
@@ -37,9 +39,22 @@ def table_drafts(survey: Survey) -> list[Draft]:
         table.path for table in survey.tables if is_prose(table) or _file_column(table.columns) is not None
     ]
     alike: dict[object, list[Table]] = defaultdict(list)
+    splits = [table for table in survey.tables if are_split_names([stem_of(posixpath.basename(table.path))])]
     for table in survey.tables:
+        if table in splits:
+            table = _widened(table, splits)
         alike[table.shape].append(table)
     return [draft for group in alike.values() for draft in _alike_drafts(survey, group)]
+
+
+def _widened(table: Table, splits: list[Table]) -> Table:
+    """A split that has its text may lack other columns of its neighbours."""
+    wider = [other for other in splits if other.keys == table.keys and other.columns.keys() > table.columns.keys()]
+    if not wider or table.keys.get("has_header") is False or not is_prose(table):
+        return table
+    nulls: list[str | None] = [None] * len(next(iter(table.columns.values())))
+    widest = max(wider, key=lambda other: len(other.columns))
+    return replace(table, columns={name: table.columns.get(name, nulls) for name in widest.columns})
 
 
 def _alike_drafts(survey: Survey, tables: list[Table]) -> list[Draft]:
@@ -167,11 +182,11 @@ def _draft_without_audio(survey: Survey, table: Table, columns: Columns, rows: i
         return draft_columns(survey, columns, "", None)
     if survey.archives:
         return None
-    absent = Naming({"source_column": file_column}, [], clips=list(columns[file_column]))
-    if draft := draft_columns(survey, columns, "", absent):
-        draft.keys["roles"]["audio"] = None
+    column = {"source_column": file_column, "dtype": "file_path", "path_match_strategy": "exact"}
+    if draft := draft_columns(survey, columns, "", Naming(column, [], clips=list(columns[file_column]))):
+        draft.keys["columns"].setdefault("audio_name", {"source_column": file_column})
         draft.clips = rows
-        draft.doubts.append("the audio is absent, so audio_path holds names as written: add it, and draft again")
+        accept_missing_audio(draft)
     return draft
 
 

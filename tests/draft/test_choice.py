@@ -76,3 +76,31 @@ def test_audio_is_not_drafted_alone_beside_its_transcripts(project, name, conten
     error = project.run("init", project.root, status=1).stderr
     assert name in error
     assert form is None or f"format: {form}" in error
+
+
+def test_a_table_of_labels_is_not_drafted_beside_transcripts_that_it_lacks(project):
+    labels = "file,mood\n" + "".join(f"{clip},calm\n" for clip in CLIPS)
+    write(project.root, {"labels.csv": labels, "transcripts.txt": "The tide is out.\nWho rang?\n"} | AUDIO)
+    assert "transcripts.txt" in project.run("init", project.root, status=1).stderr
+
+
+def test_the_text_and_the_speakers_come_from_tables_of_their_own(project):
+    files = {
+        "list.csv": "file,speaker,prompt_id\n" + "".join(f"c{n}.wav,{n % 2},p{n % 2}\n" for n in range(10)),
+        "prompts.csv": "prompt_id,sentence\np1,Who rang the bell?\np0,The tide is out.\n",
+        "speakers.csv": "id,age\n1,40\n0,30\n",
+    }
+    init(project, files | AUDIO)
+    assert set(published(project, "transcription", "age")) == {("The tide is out.", 30), ("Who rang the bell?", 40)}
+
+
+def test_a_split_may_lack_a_column(project):
+    train = "file,text,age\n" + "".join(f'{clip},"{said(clip)}",30\n' for clip in CLIPS[:7])
+    init(project, {"train.csv": train, "test.csv": index(CLIPS[7:], ",")} | AUDIO)
+    assert published(project, "split", "age") == [("test", None)] * 3 + [("train", 30)] * 7
+
+
+def test_with_no_audio_a_table_of_speakers_does_not_outrank_the_text(project):
+    readers = "speaker\ttitle\n1\tA tale of the tide\n2\tThe bell and other stories\n"
+    init(project, {"readers.tsv": readers, "said.txt": "".join(f"1_{n}\t{said(n)}\n" for n in range(5))})
+    assert published(project, "text") == [(said(n),) for n in range(5)]

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from tests.draft.support import LINES, in_order, init, published, said
-from tests.support import tone
+from tests.support import tone, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::pipeline.DataLoadWarning")
 
@@ -36,6 +36,20 @@ def test_each_microphone_gets_the_text_and_a_speaker_with_none_is_reported(proje
         expected.append((clip, None if speaker == "p303" else said(speaker + take), speaker, microphone))
     assert published(project, "audio_path", "transcription", "speaker_id", "variant") == in_order(expected)
     assert project.problems("kind", "column") == [("unresolved_path", "transcription")] * 6
+
+
+def test_a_speaker_table_laid_out_with_spaces_is_joined(project):
+    files = two_microphones()
+    clips = [name for name in files if name.endswith("mic1.flac")]
+    index = "".join(f"{clip.partition('/')[2]},{clip.split('/')[2]},Said in {clip}.\n" for clip in clips)
+    kept = {name: content for name, content in files.items() if name in clips or "speaker-info" in name}
+    init(project, kept | {"Corpus-0.92/list.csv": "file,speaker,text\n" + index})
+    assert set(published(project, "speaker_id", "age", "gender", "accents", "region_comments")) == {
+        ("p301", 41, "F", "Welsh", "Mid  Glamorgan"),
+        ("p302", 19, "M", "Irish", "Cork (one microphone)"),
+        ("p303", 30, "M", "Irish", "Sligo"),
+        ("s7", 25, "F", "Manx", None),
+    }
 
 
 @pytest.mark.parametrize("chapters", [1, 20])
@@ -161,8 +175,10 @@ def test_an_index_whose_audio_is_absent(project):
     files, expected = voice_release(["tw", "ur"])
     text = init(project, {name: content for name, content in files.items() if name.endswith(".tsv")})
     expected = [(clip.rpartition("/")[2], sentence, split) for clip, sentence, split, _ in expected]
-    assert published(project, "audio_path", "transcription", "split") == in_order(expected)
-    assert "the audio is absent" in text
+    assert published(project, "audio_name", "transcription", "split") == in_order(expected)
+    assert "no audio here" in text
+    write(project.root, files)
+    assert published(project, "audio_path") == in_order((clip,) for clip, *_ in voice_release(["tw", "ur"])[1])
 
 
 @pytest.mark.parametrize("described_by", ["index", "ids", "text", "json"])

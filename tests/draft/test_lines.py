@@ -43,3 +43,13 @@ def test_pairs_in_splits(project, name):
 def test_files_of_different_lengths_are_not_paired(project):
     write(project.root, {"corpus.en": text(LINES), "corpus.tw": text(OTHER[1:])})
     assert "have 4, 3 lines" in project.run("init", project.root, status=1).stderr
+
+
+def test_copies_of_a_list_are_left_out(project):
+    init(project, {"list.txt": text(LINES), "list_backup.txt": text(LINES), "shuffled.txt": text(LINES[::-1])})
+    assert published(project, "text") == in_order((line,) for line in LINES)
+
+
+def test_two_peoples_files_are_not_two_languages(project):
+    init(project, {"ann.txt": text(LINES), "bob.txt": text(OTHER)})
+    assert published(project, "text") == in_order((line,) for line in LINES + OTHER)

@@ -97,10 +97,11 @@ class _Timeline:
         """The annotations that share their parent with another of their tier."""
 
     def span(self, annotation: Element) -> tuple[int, int]:
-        if annotation.tag == _REFERRING:
+        if (first_slot := annotation.get("TIME_SLOT_REF1")) is None:
             annotation = self._aligned_parent(annotation)
+            first_slot = annotation.get("TIME_SLOT_REF1")
         try:
-            start = int(self._slots[annotation.get("TIME_SLOT_REF1")] or "")
+            start = int(self._slots[first_slot] or "")
             end = int(self._slots[annotation.get("TIME_SLOT_REF2")] or "")
         except (KeyError, ValueError):
             raise _NoTimeError("its start or its end is not aligned to a time") from None

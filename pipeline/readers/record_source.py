@@ -122,11 +122,11 @@ class RecordSource(Source):
             if _is_worth_workers(spent, done, len(self.paths)):
                 yield from self._parts_from_workers(self.paths[done:])
                 return
-            started = time.perf_counter()
+            started = time.thread_time()
             for part in self._parts_from_here(path):
-                spent += time.perf_counter() - started
+                spent += time.thread_time() - started
                 yield part
-                started = time.perf_counter()
+                started = time.thread_time()
 
     def _parts_from_here(self, path: str) -> Iterator[Part]:
         try:
@@ -215,28 +215,35 @@ def _read_task(
 def _parts_of(reader: RecordSource, used: set[str], path: str, file: BinaryIO) -> Iterator[Part]:
     part = Part(path)
     records: list[Record] = []
+    size = 0
     try:
         for item in reader.records(file):
-            # A full part is passed on only now, so that a flaw stays with its record.
-            is_full = part.size > BATCH_BYTES or len(records) + len(part.problems) >= BATCH_ROWS
-            if is_full and not isinstance(item, Flaw):
-                yield _filled(part, records, reader.names, used)
-                part, records = Part(path, part.heading), []
             if isinstance(item, Record):
+                # A full part is passed on only now, so that a flaw stays with the record before.
+                if size > BATCH_BYTES or len(records) == BATCH_ROWS:
+                    yield _filled(part, records, size, reader.names, used)
+                    part, records, size = Part(path, part.heading), [], 0
                 records.append(item)
-                part.size += sum(map(len, filter(None, item.cells)))
+                for cell in item.cells:
+                    if cell:
+                        size += len(cell)
             elif isinstance(item, Unreadable):
+                if size > BATCH_BYTES or len(part.problems) >= BATCH_ROWS:
+                    yield _filled(part, records, size, reader.names, used)
+                    part, records, size = Part(path, part.heading), [], 0
                 part.problems.append(Problem(Kind.MALFORMED_ROW, None, None, path, item.line, item.text, item.message))
+                size += len(item.text or "")
             elif isinstance(item, Flaw):
                 part.problems.append(_unreadable(path, item.message, item.line)._replace(row=len(records) - 1))
-            else:
+            elif isinstance(item, Heading):
                 part.heading = item.value
     except UnreadableFileError as error:
         part.problems.append(_unreadable(path, error.message, error.line))
-    yield _filled(part, records, reader.names, used)
+    yield _filled(part, records, size, reader.names, used)
 
 
-def _filled(part: Part, records: list[Record], names: tuple[str, ...], used: set[str]) -> Part:
+def _filled(part: Part, records: list[Record], size: int, names: tuple[str, ...], used: set[str]) -> Part:
+    part.size = size
     if records:
         rows, part.lines = zip(*records, strict=True)
         columns = zip(names, zip(*rows, strict=True), strict=True)

@@ -29,7 +29,7 @@ def _field(name: str, value: str) -> str:
 
 
 def _numbering(name: str) -> str:
-    return rf"{_SPACE}(?:{name} *+\[\d*+\] *+:?+\s*+)*+"
+    return rf"{_SPACE}(?:{name} *+\[\d*+\] *+:?+\s*+){{0,2}}+"
 
 
 _SPAN = _field("xmin", _NUMBER) + _field("xmax", _NUMBER)

@@ -9,6 +9,7 @@ from pipeline.draft.survey import SPLIT_NAMES, Draft, Richness, Survey, spread
 from pipeline.draft.tiers import Tier, utterance_tiers
 from pipeline.readers.record_source import Part
 from pipeline.readers.recordings import Media, split_language
+from pipeline.readers.subtitles import NO_LANGUAGE
 from pipeline.readers.timed import TimedSource
 from pipeline.readers.whole_files import marked_encoding
 from pipeline.schema.formats import TIMED_COLUMNS
@@ -106,7 +107,7 @@ def _look_at(survey: Survey, keys: dict[str, Any], paths: list[str]) -> _Finding
                 if isinstance(recording := source.recording_of(part), Media):
                     found.paired += 1
                     found.recordings.add(recording.path)
-            _gather(part, tiers, found, split_language(part.path)[1] or "")
+            _gather(part, tiers, found, split_language(part.path)[1] or NO_LANGUAGE)
     except CatalogError as error:
         found.first_problem = str(error)
     _vote(tiers, found)
@@ -139,13 +140,13 @@ def _vote(tiers: dict[str, Tier], found: _Findings) -> None:
 
 
 def _choose_tiers(draft: Draft, found: _Findings, is_sampled: bool) -> list[Tier]:
-    names = [name for name, files in found.seen.items() if 2 * found.chosen[name] >= files] or list(found.seen)
+    names = [name for name, files in found.seen.items() if 2 * found.chosen[name] > files] or list(found.seen)
     left_out = [name for name in found.seen if name not in names]
     # An ELAN tier that has no times gave no rows here, and must be kept out as well.
     if (left_out or found.first_problem) and all(names):
         draft.keys["tiers"] = names
     if left_out:
-        draft.doubts.append(f"{listed(names, 8)} hold the utterances, it seems; left out are {listed(left_out, 8)}")
+        draft.doubts.append(f"the utterances seem to be in {listed(names, 8)}, so left out: {listed(left_out, 8)}")
         if is_sampled:
             draft.doubts.append("the tiers were taken from a sample of the files, and others may have more")
     return [found.tiers[name] for name in names]
@@ -156,12 +157,12 @@ def _choose_language(draft: Draft, paths: list[str], found: _Findings) -> list[T
     languages_of = defaultdict(set)
     for path in paths:
         stem, language = split_language(path)
-        languages_of[path.rpartition("/")[0], stem].add(language)
-    files = Counter(language for languages in languages_of.values() for language in languages if language)
-    if not files:
+        languages_of[path.rpartition("/")[0], stem].add(language or NO_LANGUAGE)
+    files = Counter(language for languages in languages_of.values() for language in languages)
+    if files.keys() == {NO_LANGUAGE}:
         del draft.keys["columns"]["tier"]
-    elif found.paired and any(len(languages - {None}) > 1 for languages in languages_of.values()):
-        spoken = max(sorted(files), key=lambda it: (it.endswith("-orig"), files[it], it.startswith("en")))
+    elif found.paired and any(len(languages) > 1 for languages in languages_of.values()):
+        spoken = max(sorted(files), key=lambda it: (it.endswith("-orig"), files[it], it == NO_LANGUAGE, it == "en"))
         draft.keys["tiers"] = [spoken]
         others = listed(sorted(files.keys() - {spoken}), 8)
         draft.doubts.append(f"{quoted(spoken)} is a guess at the spoken language; left out are {others}")

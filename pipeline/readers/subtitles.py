@@ -17,7 +17,10 @@ from pipeline.readers.record_source import Item, Part, Record, Unreadable, Unrea
 from pipeline.readers.recordings import split_language
 from pipeline.readers.timed import TimedSource
 from pipeline.readers.whole_files import read_text
+from pipeline.support.problems import Kind, Problem
 
+NO_LANGUAGE = "und"
+"""Stands in `tiers` for the files whose names have no language."""
 _CLOCK = r"(?:(\d{1,4}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d{1,9}))?"
 _NAME = r"(?:[^\n>]*+\n)?"
 _CUE = re.compile(rf"{_NAME}[ \t\ufeff]*+{_CLOCK}[ \t]*+-->[ \t]*+{_CLOCK}(?:[ \t][^\n]*+)?(?:\n|\Z)", re.ASCII)
@@ -39,8 +42,11 @@ class Subtitles(TimedSource):
     def complete(self, part: Part) -> None:
         """A file of subtitles is one tier, which is called after the language in its name."""
         language = split_language(part.path)[1]
-        if not self.is_chosen(language or ""):
+        if not self.is_chosen(language or NO_LANGUAGE):
             part.lines, part.problems = (), []
+            if not language:
+                message = f"its name has no language; add {NO_LANGUAGE} to `tiers` to read it"
+                part.problems.append(Problem(Kind.UNREADABLE_FILE, None, None, part.path, None, None, message))
         part.columns["tier"] = [language] * len(part.lines)
         super().complete(part)
 
@@ -115,7 +121,7 @@ class Srt(Subtitles):
 
 class Vtt(Subtitles):
     # A line of spaces is part of a cue, as in YouTube's captions, unless the next cue follows it.
-    blank_lines = re.compile(r"(\n(?:[ \t]*+\n)*\n|\n(?:[ \t]++\n)++(?=(?:[^\n]++\n)?[\d:.]++ -->))")
+    blank_lines = re.compile(r"(\n(?:[ \t]*+\n){0,20}\n++|\n(?:[ \t]++\n){1,20}+(?=(?:[^\n]++\n)?[\d:.]++ -->))")
 
     def text_of(self, file: BinaryIO) -> str:
         text = super().text_of(file)

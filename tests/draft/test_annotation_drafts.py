@@ -72,3 +72,8 @@ def test_a_real_sample_is_exported_with_its_stretches(project, name, rows):
 def test_real_captions_are_published_without_their_film(project):
     table = drafted(project, root=SHARED / "formats" / "webvtt")
     assert table.tier.value_counts().to_dict() == {"ar": 77, "en": 78, "ja": 77, "ru": 84, "sv": 81}
+
+
+def test_subtitles_with_no_language_in_their_name_are_taken_for_the_original(project):
+    files = {"a.srt": subtitles(SENTENCES, "srt"), "a.en.srt": subtitles(ENGLISH, "srt"), "a.mp4": ""}
+    assert list(drafted(project, files).transcription) == TEXTS

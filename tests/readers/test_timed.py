@@ -156,3 +156,9 @@ def test_annotations_get_their_own_recording_or_none(project, expected, recordin
 def test_a_required_recording_that_is_absent_refuses_the_table(project):
     add(project, {"a.srt": FILES["srt"]}, "srt", columns=columns("transcription", audio_path="file_path"))
     assert "found no recording" in project.refusal()
+
+
+def test_subtitles_of_no_language_are_not_passed_over_in_silence(project):
+    files = {"a.en.srt": FILES["srt"], "a.fr.srt": FILES["srt"], "b.srt": FILES["srt"], "a.mp4": "", "b.mp4": ""}
+    assert cues(project, files, "srt", tiers="en") == CUES
+    assert project.problems("file") == [("b.srt",)]

@@ -23,9 +23,11 @@ NO_LANGUAGE = "und"
 """Stands in `tiers` for the files whose names have no language."""
 _CLOCK = r"(?:(\d{1,4}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d{1,9}))?"
 _NAME = r"(?:[^\n>]*+\n)?"
-_CUE = re.compile(rf"{_NAME}[ \t\ufeff]*+{_CLOCK}[ \t]*+-->[ \t]*+{_CLOCK}(?:[ \t][^\n]*+)?(?:\n|\Z)", re.ASCII)
-# Where a cue starts although no blank line stands before it: its number, if it has one, then what is meant as times.
-_NEXT_CUE = re.compile(r"\n(?:[ \t\ufeff]*+\d++[ \t]*+\n)?[ \t]*+-?\d++:\w++[:.,][\w:.,]*+[ \t]*+-++ ?>")
+_SETTINGS = r"(?:[ \t]++[^\s:]++:\S*+)*+[ \t]*+"
+_CUE = re.compile(rf"{_NAME}[ \t\ufeff]*+{_CLOCK}[ \t]*+-->[ \t]*+{_CLOCK}{_SETTINGS}(?:\n|\Z)", re.ASCII)
+_MEANT_AS_TIMES = r"[ \t]*+-?\d++:\w++[:.,][\w:.,]*+[ \t]*+-++ ?>|[^\n>]*?-->[ \t]*+\d++:\d\d[:.,]\d"
+# Where a cue starts although no blank line stands before it: at its number, if it has one.
+_NEXT_CUE = re.compile(rf"\n(?:[ \t\ufeff]*+\d++[ \t]*+\n)?(?:{_MEANT_AS_TIMES})")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?[ \t]++([^<>\n]++)>")
 _READING_AID = r"<rt>[^<]*+(?:</rt>)?"
 _STYLE = r"</?(?:[biusc]|ruby)(?:\.[^\s<>]*+)?>|</?(?:v|lang|font)(?:[. \t][^<>\n]*+)?>|<\d++:[\d:.]++>"

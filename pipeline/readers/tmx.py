@@ -32,7 +32,8 @@ _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)"
 _COMMENT = r"<!--.*?(?:-->|\Z)"
 # A unit that was never closed ends where the next one starts.
 _UNIT = rf"<tu[\s>](?:[^<]++|<!\[CDATA\[.*?(?:\]\]>|\Z)|{_COMMENT}|<(?!/?tu[\s>]))*+(?:</tu\s*+>?)?"
-_PIECE = re.compile(rf"{_COMMENT}|({_UNIT})|(<tuv[\s>].*?(?:</tu>|(?=<tu[\s>])|\Z))|(</body\s*>|<body\s*/>)", re.DOTALL)
+_HEADLESS_UNIT = r"(?:<tuv[\s>]|</?seg>).*?(?:</tu>|(?=<tu[\s>])|\Z)"
+_PIECE = re.compile(rf"{_COMMENT}|({_UNIT}|{_HEADLESS_UNIT})|(</body\s*>|<body\s*/>)", re.DOTALL)
 _LANGUAGE = re.compile(r"""<tuv\s[^<>]*?lang\s*=\s*["']([^"'<>]+)["']""")
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _FORMATTING_CODES = frozenset({"bpt", "ept", "it", "ph", "ut"})
@@ -102,8 +103,8 @@ class Tmx(RecordSource):
             for piece in pieces:
                 line += text.count("\n", counted_to, piece.start())
                 counted_to = piece.start()
-                is_closed = bool(piece[3]) or (is_closed and not piece.lastindex)
-                if unit := piece[1] or piece[2]:
+                is_closed = bool(piece[2]) or (is_closed and not piece.lastindex)
+                if unit := piece[1]:
                     yield line, unit
             line += text.count("\n", counted_to, kept_from)
             if len(text) - kept_from > MAX_ROW_BYTES:

@@ -56,7 +56,9 @@ def test_a_tmx_has_a_column_for_each_language(project, encoding):
 
 
 @pytest.mark.parametrize("chunk", [7, 1 << 20])
-@pytest.mark.parametrize("damaged", [unit("a & b"), unit("\x01"), unit("&e;"), unit("a")[:-9], unit("a")[4:]])
+@pytest.mark.parametrize(
+    "damaged", [unit("a & b"), unit("\x01"), unit("&e;"), unit("a")[:-9], unit("a")[4:], "<seg>a</seg></tuv></tu>"]
+)
 def test_a_damaged_unit_costs_no_other(project, monkeypatch, chunk, damaged):
     monkeypatch.setattr(tmx, "_CHUNK_LETTERS", chunk)
     head = '<!DOCTYPE tmx [<!ENTITY e SYSTEM "a.tmx">]>'

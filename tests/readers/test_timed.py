@@ -111,7 +111,10 @@ def test_an_eaf_expands_no_entity(project, entity):
 
 @pytest.mark.parametrize("suffix", ["srt", "vtt"])
 @pytest.mark.parametrize("gap", ["\n\n", "\n"])
-@pytest.mark.parametrize("times", ["00:00:0x,000 --> 00:00:02,000", "00:00:01,000 -> 00:00:02,000"])
+@pytest.mark.parametrize(
+    "times",
+    ["00:00:0x,000 --> 00:00:02,000", "00:00:01,000 -> 00:00:02,000", "x --> 00:02.000", "00:01.0 --> 00:02.0 text"],
+)
 def test_a_damaged_cue_is_reported_and_joins_no_other(project, suffix, gap, times):
     blocks = ["1\n00:00:00,000 --> 00:00:05,000\none", f"2\n{times}\ntwo", "3\n00:00:03.000 --> 00:00:04.000\na --> b"]
     head = "WEBVTT\n\n" if suffix == "vtt" else "\n\n"

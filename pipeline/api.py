@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline.catalog.dataset import Dataset
@@ -14,8 +13,10 @@ from pipeline.ingestion.contracts import broken_contract
 from pipeline.ingestion.discovery import Request
 from pipeline.ingestion.loading import load_table
 from pipeline.schema import Schema, load_schema
+from pipeline.storage.buckets.listing import listing_once
 from pipeline.storage.tree import is_gone
 from pipeline.support.errors import DataLoadWarning, SchemaValidationWarning, TaskValidationWarning, disk_errors
+from pipeline.support.places import Place, parse_place
 from pipeline.support.settings import Settings
 from pipeline.support.text import listed, visible
 
@@ -30,8 +31,8 @@ def load(
 ) -> "pd.DataFrame":
     """The dataset as one table in source order, under the same checks as `ingest`. Writes no catalog."""
     parsed = _schema(schema)
-    with disk_errors(root):
-        loaded = load_table(parsed, _path(root), max_unresolved)
+    with disk_errors(root), listing_once():
+        loaded = load_table(parsed, parse_place(root), max_unresolved)
     if broken := broken_contract(parsed.task, loaded.table.column_names):
         warnings.warn(broken, TaskValidationWarning, stacklevel=2)
     if loaded.warnings:
@@ -49,7 +50,7 @@ def ingest(
 ) -> run.Report:
     """Publishes the dataset at `root`, a folder or an archive, as Parquet under `out`."""
     parsed = _schema(schema)
-    return run.ingest(Request(parsed, _path(root), Dataset(_out(out), parsed.dataset_id), force, max_unresolved))
+    return run.ingest(Request(parsed, parse_place(root), Dataset(_out(out), parsed.dataset_id), force, max_unresolved))
 
 
 def read(
@@ -70,7 +71,7 @@ def read(
             _warn(dataset_id, f"partition {listed(published.unpublished)} is not published")
         if root is None and published.path_columns and is_gone(published.root):
             _warn(dataset_id, f"its paths start with {published.root}, which is gone. Give its new place as root=")
-        return as_frame(read_table(dataset, opened, None if root is None else _path(root)))
+        return as_frame(read_table(dataset, opened, None if root is None else parse_place(root)))
 
 
 def _warn(dataset_id: str, message: str) -> None:
@@ -84,9 +85,5 @@ def _schema(source: PathLike | Mapping[str, Any]) -> Schema:
     return schema
 
 
-def _path(path: PathLike) -> Path:
-    return Path(path).expanduser().absolute()
-
-
-def _out(out: PathLike | None) -> Path:
-    return Settings.from_env().out if out is None else _path(out)
+def _out(out: PathLike | None) -> Place:
+    return Settings.from_env().out if out is None else parse_place(out)

@@ -13,12 +13,10 @@ import pyarrow.parquet as pq
 
 from pipeline.audit.examine import SMALL_FILE_BYTES, Clip, examine_each, identify_each
 from pipeline.audit.hashes import NO_VALUE, NOWHERE, Flags, Hashes, HashIndex, Positions, hashes_of
-from pipeline.audit.summary import clips_path, earlier_clips_path
+from pipeline.audit.summary import CLIPS, EARLIER_CLIPS
 from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.files import replacing
 from pipeline.catalog.manifest import Version
-from pipeline.storage.addresses import UnreadableFileError, state_of
-from pipeline.support.workers import on_all_cores
+from pipeline.storage.addresses import UnreadableFileError, for_each_address, state_of
 
 # Raise the number when a file would be measured differently. What was stored under another is then ignored.
 _METHOD = {b"dataset_catalog_measurements": b"3"}
@@ -51,7 +49,7 @@ class Measurements:
 
     def __init__(self, dataset: Dataset, version: Version, decode: bool = False) -> None:
         self._dataset, self._readable, self._decode = dataset, tuple(version.readable), decode
-        self._stored = pa.concat_tables([_read(clips_path(dataset)), _read(earlier_clips_path(dataset))])
+        self._stored = pa.concat_tables([_read(dataset, CLIPS), _read(dataset, EARLIER_CLIPS)])
         self._by_path = HashIndex(_hashes(self._stored["path_hash"]))
         self._is_superseded = np.zeros(len(self._stored), bool)
 
@@ -61,19 +59,18 @@ class Measurements:
         return self._of_distinct(distinct).take(pc.index_in(paths, distinct))
 
     @contextmanager
-    def storing(self) -> Iterator[pq.ParquetWriter]:
-        """Yields a writer for the rows of `of`, which replace the stored table.
+    def writing(self, file: Path) -> Iterator[pq.ParquetWriter]:
+        """Yields a writer for the rows of `of`, into a file that is to replace the stored table.
 
         Clips that were not asked for are kept beside it, since another version may still hold them.
         """
-        with replacing(clips_path(self._dataset)) as draft:
-            with pq.ParquetWriter(draft, CLIP_SCHEMA, use_dictionary=["sample_rate", "channels", "error"]) as writer:
-                yield writer
-            self._store_earlier_clips()
+        with pq.ParquetWriter(file, CLIP_SCHEMA, use_dictionary=["sample_rate", "channels", "error"]) as writer:
+            yield writer
+        self._store_earlier_clips()
 
     def _store_earlier_clips(self) -> None:
         schema = _REMEMBERED.with_metadata(_METHOD)
-        with replacing(earlier_clips_path(self._dataset)) as draft, pq.ParquetWriter(draft, schema) as writer:
+        with self._dataset.files.replacing(EARLIER_CLIPS) as draft, pq.ParquetWriter(draft, schema) as writer:
             for start in range(0, len(self._stored), _BATCH_CLIPS):
                 clips = self._stored.slice(start, _BATCH_CLIPS)
                 clips = clips.filter(~self._is_superseded[start : start + _BATCH_CLIPS])
@@ -109,7 +106,7 @@ class Measurements:
         if len(other_rows) and self._digested_sizes:
             others = [paths[row] for row in other_rows.tolist()]
             found = list(
-                on_all_cores(identify_each, others, self._readable, self._digested_sizes, worth=_WORTH_WORKERS)
+                for_each_address(identify_each, others, self._readable, self._digested_sizes, worth=_WORTH_WORKERS)
             )
             stamps[other_rows] = [stamp or 0 for stamp, _ in found]
             sources[other_rows] = self._by_digest.find(np.array([digest or NO_VALUE for _, digest in found], np.uint64))
@@ -145,14 +142,14 @@ class Measurements:
         if not paths:
             return _MEASURED.empty_table()
         worth = _WORTH_WORKERS_TO_DECODE if self._decode else _WORTH_WORKERS
-        clips = on_all_cores(examine_each, paths, self._readable, self._decode, worth=worth)
+        clips = for_each_address(examine_each, paths, self._readable, self._decode, worth=worth)
         return pa.table(dict(zip(Clip._fields, zip(*clips, strict=True), strict=True)), _MEASURED)
 
 
-def _read(path: Path) -> pa.Table:
+def _read(dataset: Dataset, name: str) -> pa.Table:
     """Nothing where the file is absent, damaged, or was measured by another method."""
     try:
-        with pq.ParquetFile(path, pre_buffer=False) as file:
+        with dataset.files.open(name) as stored, pq.ParquetFile(stored, pre_buffer=False) as file:
             if file.schema_arrow.metadata == _METHOD:
                 batches = file.iter_batches(_BATCH_CLIPS, columns=_REMEMBERED.names, use_threads=False)
                 return pa.Table.from_batches(batches, _REMEMBERED)

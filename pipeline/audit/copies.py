@@ -9,8 +9,7 @@ import xxhash
 
 from pipeline.audio.sound import BadAudio
 from pipeline.audit.hashes import NO_VALUE, NOWHERE, Flags, Positions, first_equal, mixed
-from pipeline.storage.addresses import open_address
-from pipeline.support.workers import on_all_cores
+from pipeline.storage.addresses import for_each_address, open_address
 
 _WORTH_WORKERS = 500
 
@@ -22,7 +21,7 @@ def originals_in(clips: pq.ParquetFile) -> Positions:
     if may_be_converted.any():
         for batch in clips.iter_batches(columns=["path"]):
             rows = np.flatnonzero(may_be_converted[first : first + len(batch)])
-            heard = on_all_cores(samples_digests, batch["path"].take(rows).to_pylist(), worth=_WORTH_WORKERS)
+            heard = for_each_address(samples_digests, batch["path"].take(rows).to_pylist(), worth=_WORTH_WORKERS)
             for row, digest in zip(rows + first, heard, strict=True):
                 digests[row] = digest or digests[row]
             first += len(batch)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow.parquet as pq
 from pipeline.audit.clips import Measurements
 from pipeline.audit.copies import originals_in
 from pipeline.audit.hashes import NO_VALUE, NOWHERE, Flags, Hashes, Positions, first_equal, hashes_of
-from pipeline.audit.summary import clips_path
+from pipeline.audit.summary import CLIPS, watched_clips
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.reading import OpenVersion
 
@@ -57,6 +58,7 @@ class Inventory:
     original_of_clip: Positions
     """The first clip with the same audio, which is mostly the clip itself."""
     clips: pa.Table
+    watched_stamps: list[int]
 
     def audio_of(self, rows: slice) -> Hashes:
         """A number for each row, which is the same for the same audio under any name."""
@@ -69,12 +71,15 @@ class Inventory:
 def take_inventory(dataset: Dataset, opened: OpenVersion, decode: bool, progress: Callable[[str], None]) -> Inventory:
     """Measures each clip and stores the table of them. The caller holds the audit's lock."""
     clip_of_row, is_new_clip = _number_clips(opened)
-    _measure_and_store(dataset, opened, is_new_clip, decode, progress)
-    pa.default_memory_pool().release_unused()
-    with pq.ParquetFile(clips_path(dataset), pre_buffer=False, read_dictionary=["error"]) as file:
-        originals = originals_in(file)
-        clips = pa.table({name: _column(file, name, kind) for name, kind in _FACTS.items()})
-    return Inventory(clip_of_row, np.flatnonzero(is_new_clip).astype(np.int32), originals, clips)
+    # It is read back before it is stored, since another machine's audit may then replace it.
+    with dataset.files.replacing(CLIPS) as draft:
+        _measure_into(draft, Measurements(dataset, opened.version, decode), opened, is_new_clip, progress)
+        pa.default_memory_pool().release_unused()
+        with pq.ParquetFile(draft, pre_buffer=False, read_dictionary=["error"]) as file:
+            originals = originals_in(file)
+            clips = pa.table({name: _column(file, name, kind) for name, kind in _FACTS.items()})
+        stamps = [stamp for _, stamp in watched_clips(draft)]
+    return Inventory(clip_of_row, np.flatnonzero(is_new_clip).astype(np.int32), originals, clips, stamps)
 
 
 def _column(file: pq.ParquetFile, name: str, kind: pa.DataType) -> pa.Array:
@@ -91,11 +96,11 @@ def _number_clips(opened: OpenVersion) -> tuple[Positions, Flags]:
     return np.where(first_rows == NOWHERE, NOWHERE, numbers[first_rows]), is_new_clip
 
 
-def _measure_and_store(
-    dataset: Dataset, opened: OpenVersion, is_new_clip: Flags, decode: bool, progress: Callable[[str], None]
+def _measure_into(
+    file: Path, measurements: Measurements, opened: OpenVersion, is_new_clip: Flags, progress: Callable[[str], None]
 ) -> None:
-    measurements, done = Measurements(dataset, opened.version, decode), 0
-    with measurements.storing() as writer:
+    done = 0
+    with measurements.writing(file) as writer:
         for paths in _new_paths(opened, is_new_clip):
             progress(f"{done:,} of {np.count_nonzero(is_new_clip):,} clips")
             writer.write_table(measurements.of(paths))

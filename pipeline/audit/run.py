@@ -11,21 +11,23 @@ from pipeline.audit.gaps import unmade_checks, unseen_rows
 from pipeline.audit.inventory import spans_of, take_inventory
 from pipeline.audit.matches import find_copies, find_leaks, find_repeats, read_splits
 from pipeline.audit.splits import distinct, warnings_for
-from pipeline.audit.summary import EXAMPLES, Audit, audit_folder, findings_path, footer_of
+from pipeline.audit.summary import EXAMPLES, FINDINGS, FOLDER, Audit, footer_of
 from pipeline.audit.utterances import require_audio
 from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.files import replacing
 from pipeline.catalog.reading import OpenVersion, open_version
+from pipeline.storage.buckets.listing import listing_once
 from pipeline.support.errors import disk_errors
 
 
+@listing_once()
 def audit(dataset: Dataset, decode: bool, progress: Callable[[str], None], limit: int = EXAMPLES) -> Audit:
     """The result has `limit` examples of each finding, or all of them for 0."""
     with open_version(dataset) as opened:  # Refuses before the lock makes a folder.
         require_audio(opened.version)
+    drafts = dataset.files.local / FOLDER
     # The version is opened again under the lock, so that the audit that is stored last is of the latest one.
-    with disk_errors(dataset.folder), FileLock(audit_folder(dataset) / ".lock"), open_version(dataset) as opened:
-        for draft in audit_folder(dataset).glob(".*.tmp"):  # What a killed audit left.
+    with disk_errors(dataset.folder), FileLock(drafts / ".lock"), open_version(dataset) as opened:
+        for draft in drafts.glob(".*.tmp"):  # What a killed audit left.
             draft.unlink()
         return _audit(dataset, opened, decode, progress, limit)
 
@@ -41,7 +43,7 @@ def _audit(dataset: Dataset, opened: OpenVersion, decode: bool, progress: Callab
     audio_of = {name: distinct(inventory.audio_of(span)) for name, span in spans.items()}
 
     # The summary is in the footer of the findings, so one rename stores both.
-    with replacing(findings_path(dataset)) as draft, pq.ParquetWriter(draft, FINDING_SCHEMA) as writer:
+    with dataset.files.replacing(FINDINGS) as draft, pq.ParquetWriter(draft, FINDING_SCHEMA) as writer:
         findings = Finder(opened, inventory, splits, matches).write(writer, limit)
         result = Audit(
             dataset_id=dataset.id,
@@ -55,5 +57,5 @@ def _audit(dataset: Dataset, opened: OpenVersion, decode: bool, progress: Callab
             not_checked=unmade_checks(version, inventory, splits, matches),
             warnings=warnings_for(audio_of) + unseen_rows(version),
         )
-        writer.add_key_value_metadata(footer_of(dataset, result, version))
+        writer.add_key_value_metadata(footer_of(result, version, inventory.watched_stamps))
     return result

@@ -11,8 +11,12 @@ import pyarrow.parquet as pq
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.storage.addresses import UnreadableFileError, state_of
+from pipeline.storage.buckets.listing import listing_once
 from pipeline.support.stamps import digest
 
+FOLDER = "_audit"
+CLIPS, EARLIER_CLIPS = f"{FOLDER}/clips.parquet", f"{FOLDER}/earlier-clips.parquet"
+FINDINGS = f"{FOLDER}/findings.parquet"
 AUDIT_KEY = b"dataset_catalog_audit"
 EXAMPLES = 10
 _BAR_WIDTH = 30
@@ -58,36 +62,23 @@ class Audit:
         return lines
 
 
-def audit_folder(dataset: Dataset) -> Path:
-    return dataset.folder / "_audit"
-
-
-def clips_path(dataset: Dataset) -> Path:
-    return audit_folder(dataset) / "clips.parquet"
-
-
-def earlier_clips_path(dataset: Dataset) -> Path:
-    return audit_folder(dataset) / "earlier-clips.parquet"
-
-
-def findings_path(dataset: Dataset) -> Path:
-    return audit_folder(dataset) / "findings.parquet"
-
-
-def footer_of(dataset: Dataset, audit: Audit, version: Version) -> dict[bytes, str]:
+def footer_of(audit: Audit, version: Version, watched_stamps: list[int]) -> dict[bytes, str]:
     shortened = {check: Finding(it.count, it.examples[:EXAMPLES]) for check, it in audit.findings.items()}
     stored = vars(audit) | {"findings": shortened, "rows_digest": _rows_digest(version)}
-    stored["stamps_digest"] = digest([stamp for _, stamp in _watched_clips(dataset)])
+    stored["stamps_digest"] = digest(watched_stamps)
     return {AUDIT_KEY: json.dumps(stored, default=asdict)}
 
 
+@listing_once()
 def stored_audit(dataset: Dataset, version: Version) -> Audit | None:
     """The last audit, if it was of this version's rows and no watched clip has changed. No clip is opened."""
     try:
-        stored = json.loads(pq.read_metadata(findings_path(dataset)).metadata[AUDIT_KEY])
+        with dataset.files.open(FINDINGS) as file:
+            stored = json.loads(pq.read_metadata(file).metadata[AUDIT_KEY])
         if stored.pop("rows_digest") != _rows_digest(version):
             return None
-        stamps_now = [state_of(path, tuple(version.readable)).stamp for path, _ in _watched_clips(dataset)]
+        with dataset.files.open(CLIPS) as file:
+            stamps_now = [state_of(path, tuple(version.readable)).stamp for path, _ in watched_clips(file)]
         if stored.pop("stamps_digest") != digest(stamps_now):
             return None
         stored["partitions"] = {name: Amount(**it) for name, it in stored["partitions"].items()}
@@ -97,10 +88,10 @@ def stored_audit(dataset: Dataset, version: Version) -> Audit | None:
         return None
 
 
-def _watched_clips(dataset: Dataset) -> list[tuple[str, int]]:
+def watched_clips(table: Path | pa.NativeFile) -> list[tuple[str, int]]:
     """The path and stamp of each measured clip. Of a large dataset, only of the first clips in each row group."""
     clips = []
-    with pq.ParquetFile(clips_path(dataset), pre_buffer=False, buffer_size=1 << 16) as file:
+    with pq.ParquetFile(table, pre_buffer=False, buffer_size=1 << 16) as file:
         for group in range(file.num_row_groups):
             share = math.ceil(_WATCHED_CLIPS / file.num_row_groups)
             if first := next(file.iter_batches(share, [group], ["path", "stamp"], use_threads=False), None):

@@ -5,23 +5,30 @@
 <out>/<id>/_files/<number>-<random>     tables and problems, named for the version that first held them
 <out>/<id>/<partition>.parquet          the current version again, for plain readers
 <out>/.work/<id>/                       locks, staged files and the last failure
+
+With output in a bucket, locks and staged files are on each machine, so a run on another may be under way at any time.
 """
 
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import compress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from pipeline.catalog import format1, plain_files
 from pipeline.catalog.manifest import Partition, Version, parse_manifest, serialize_manifest
-from pipeline.catalog.names import FILES, VERSIONS, version_name
+from pipeline.catalog.names import FILES, GONE, PROBLEMS, PRUNED, VERSIONS, numbers_in, version_name
 from pipeline.schema.model import DATASET_ID
-from pipeline.storage.directory import Directory
+from pipeline.storage.buckets.connection import DeniedError
+from pipeline.storage.directories import directory_at, require_conditional_create
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import Place
+from pipeline.support.settings import local_folder
 from pipeline.support.text import did_you_mean, quoted
+from pipeline.support.threads import in_threads
 
 
 class ConflictError(CatalogError):
@@ -29,20 +36,21 @@ class ConflictError(CatalogError):
 
 
 class Dataset:
-    def __init__(self, out: Path, dataset_id: str) -> None:
+    def __init__(self, out: Place, dataset_id: str) -> None:
         if not DATASET_ID.fullmatch(dataset_id):
             raise CatalogError(out, f"{quoted(dataset_id)} is not a dataset id", "`catalog status` lists them.")
         self.out, self.id = out, dataset_id
         self.folder = out / dataset_id
-        self.work = out / ".work" / dataset_id
+        self.work = local_folder(out) / ".work" / dataset_id
         self.staging = self.work / "staging"
-        self.unpacked = out / ".unpacked" / dataset_id
-        self.files = Directory(self.folder, scratch=self.work)
+        self.unpacked = local_folder(out) / ".unpacked" / dataset_id
+        self.files = directory_at(self.folder, scratch=self.work)
+        self.notes = directory_at(out / ".work" / dataset_id)
+        """What every machine must see, and no reader needs."""
 
-    def numbers(self, suffix: str = ".json") -> list[int]:
+    def numbers(self) -> list[int]:
         """Of the versions that have a manifest, oldest first."""
-        stems = [name.removesuffix(suffix) for name in self.files.names(VERSIONS) if name.endswith(suffix)]
-        return sorted(int(stem) for stem in stems if stem.isdecimal())
+        return _whole_versions(self.files.names(VERSIONS))
 
     def manifest(self, number: int, suffix: str = ".json") -> Version | None:
         name = version_name(number, suffix)
@@ -67,24 +75,30 @@ class Dataset:
             raise self.not_published()
         if number in (None, current.number):
             return current
-        if version := self.manifest(number or 0):
+        if number in self.numbers() and (version := self.manifest(number or 0)):
             return version
         raise CatalogError(self.id, f"there is no version {number}", f"`catalog history {self.id}` lists them.")
 
     def _head(self, follow_rollback: bool) -> Version | None:
-        if not self.numbers():
-            unversioned = format1.describe(self.files, self.id)
-            if not self.numbers():  # Otherwise a publish has begun, and its files may have been among those.
-                return unversioned
         while True:
-            numbers = self.numbers()
-            number = self._chosen_under(numbers[-1]) if follow_rollback else numbers[-1]
-            if version := self.manifest(number):
+            names = self.files.names(VERSIONS)
+            if not (numbers := _whole_versions(names)):
+                if self.files.is_shared:  # Format 1 was never in a bucket.
+                    return None
+                unversioned = format1.describe(self.files, self.id)
+                if not self.numbers():
+                    return unversioned
+                continue  # A publish has begun, and its files may have been among those.
+            number = numbers[-1]
+            if follow_rollback and number in numbers_in(names, ".rollback"):
+                number = self.chosen_under(number)
+            if number in numbers and (version := self.manifest(number)):
                 return version
             if number not in numbers and numbers == self.numbers():
                 return self.manifest(numbers[-1])  # The chosen one was deleted by hand.
 
-    def _chosen_under(self, newest: int) -> int:
+    def chosen_under(self, newest: int) -> int:
+        """The number of the version that is current while that one is the newest."""
         name = version_name(newest, ".rollback")
         if (chosen := self.files.read(name)) is None:
             return newest
@@ -107,7 +121,7 @@ class Dataset:
 
     @contextmanager
     def writing(self, waiting: Callable[[str], None] = lambda message: None) -> Iterator[None]:
-        """Makes this the dataset's only writer, and clears up after one that was killed."""
+        """Makes this the dataset's only writer on this machine, and clears up after one that was killed."""
         lock = FileLock(self.work / "run.lock", thread_local=False)
         try:
             lock.acquire(blocking=False)
@@ -115,6 +129,7 @@ class Dataset:
             waiting("waiting for another run of this dataset")
             lock.acquire()
         try:
+            require_conditional_create(self.notes)
             self.settle()
             self._clear_leftovers()
             try:
@@ -126,33 +141,49 @@ class Dataset:
 
     def commit(self, version: Version) -> None:
         """Publishes a version whose files are stored already."""
-        if not self.files.create(version_name(version.number), serialize_manifest(version)):
-            fault = f"another run published version {version.number} at the same time"
-            raise ConflictError(self.id, fault, "Run this again.")
+        is_created = self.files.create(version_name(version.number), serialize_manifest(version))
+        # Another machine may have published this number and the next, and pruned this one, which freed its name.
+        if not is_created or version.number in _pruned_versions(self.files.names(VERSIONS)):
+            raise self.overtaken(version.number)
         self.settle()
 
-    def make_current(self, number: int) -> None:
-        """Holds until the next version is committed. Call it inside `writing`."""
-        self.version(number)
-        self.files.replace(version_name(self.numbers()[-1], ".rollback"), str(number).encode())
+    def overtaken(self, number: int) -> ConflictError:
+        return ConflictError(self.id, f"another run published version {number} at the same time", "Run this again.")
+
+    def make_current(self, number: int, newest: int) -> None:
+        """Holds until the version after `newest` is committed. Call it inside `writing`."""
+        self.files.replace(version_name(newest, ".rollback"), str(number).encode())
         self.settle()
+        if self.version().number != number:
+            raise ConflictError(self.id, "another run changed its versions at the same time", "Run this again.")
 
     def settle(self) -> None:
         """Migrates format 1, and makes the plain files those of the current version. Safe to repeat, or to kill."""
-        if not self.folder.is_dir():
+        if isinstance(self.folder, Path) and not self.folder.is_dir():
             return
         with self._settling():
-            if not self.numbers():
-                format1.finish_publish(self.folder, self.work)
-                if unversioned := format1.describe(self.files, self.id):
-                    kept = format1.keep_files(self.files, unversioned)
-                    self.files.create(version_name(kept.number), serialize_manifest(kept))
-            if current := self.current():
+            if isinstance(self.folder, Path) and not self.numbers():
+                self._migrate(self.folder)
+            # Another machine may commit meanwhile, and show its files before this one has shown the older.
+            shown = None
+            while (current := self.current()) and current != shown:
                 plain_files.show(self.files, current, self.history)
+                shown = current
+
+    def _migrate(self, folder: Path) -> None:
+        format1.finish_publish(folder, self.work)
+        if unversioned := format1.describe(self.files, self.id):
+            kept = format1.keep_files(self.files, unversioned)
+            self.files.create(version_name(kept.number), serialize_manifest(kept))
 
     def settle_if_allowed(self) -> None:
         """For readers, who may not be allowed to write here, and do not need to."""
-        if os.access(self.folder, os.W_OK) and os.access(self.work if self.work.exists() else self.out, os.W_OK):
+        if not isinstance(self.folder, Path):
+            with suppress(DeniedError):
+                self.settle()
+            return
+        home = self.work if self.work.exists() else self.folder.parent
+        if os.access(self.folder, os.W_OK) and os.access(home, os.W_OK):
             self.settle()
 
     def _settling(self) -> FileLock:
@@ -166,15 +197,35 @@ class Dataset:
             self._delete_uncommitted_files()
 
     def _delete_uncommitted_files(self) -> None:
-        """A run that was killed before its commit left files that no manifest names."""
-        newest = self.manifest(max(self.numbers(), default=0))
-        first_unsure, committed = (newest.number, newest.file_sizes) if newest else (0, {})
+        """A run that was killed before its commit, or lost it to another, left files that no manifest names."""
+        newest = self.manifest(numbers[-1]) if (numbers := self.numbers()) else None
+        decided, committed = (newest.number, newest.file_sizes) if newest else (0, {})
+        if self.files.is_shared and not newest:
+            return
         for name in self.files.names(FILES):
             number = name.partition("-")[0]
-            if number.isdecimal() and int(number) >= first_unsure and f"{FILES}/{name}" not in committed:
+            if not number.isdecimal() or f"{FILES}/{name}" in committed:
+                continue
+            # Another machine may be about to commit the files of the next version.
+            if int(number) == decided or (int(number) > decided and not self.files.is_shared):
                 self.files.delete(f"{FILES}/{name}")
 
 
-def published_ids(out: Path) -> list[str]:
-    folders = {path.parent.name for marker in (VERSIONS, "_problems") for path in out.glob(f"*/{marker}")}
-    return sorted(name for name in folders if DATASET_ID.fullmatch(name))
+def _whole_versions(names: list[str]) -> list[int]:
+    return sorted(numbers_in(names, ".json") - _pruned_versions(names))
+
+
+def _pruned_versions(names: list[str]) -> set[int]:
+    return numbers_in(names, PRUNED) | numbers_in(names, GONE)
+
+
+def published_ids(out: Place) -> list[str]:
+    folder = directory_at(out)
+
+    def is_published(name: str) -> bool:
+        with suppress(PermissionError):
+            return not {VERSIONS, PROBLEMS}.isdisjoint(folder.names(name))
+        return False
+
+    names = [name for name in folder.names() if DATASET_ID.fullmatch(name)]
+    return list(compress(names, in_threads(is_published, names)))

@@ -13,14 +13,16 @@ from pipeline.schema import Schema
 from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES, Roots
 from pipeline.storage.archives.store import Store
 from pipeline.storage.root import Root
+from pipeline.storage.sources import is_file
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import Place
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def read_table(dataset: Dataset, opened: OpenVersion, moved_to: Path | None = None) -> pa.Table:
+def read_table(dataset: Dataset, opened: OpenVersion, moved_to: Place | None = None) -> pa.Table:
     """`moved_to` is the folder or archive where the data is now."""
     table = pa.concat_tables([partition.read() for partition in opened.partitions])
     if moved_to is None:
@@ -42,7 +44,7 @@ def as_frame(table: pa.Table) -> "pd.DataFrame":
     return frame
 
 
-def _root_at(dataset: Dataset, version: Version, place: Path) -> Root:
+def _root_at(dataset: Dataset, version: Version, place: Place) -> Root:
     roots = Roots(dataset.unpacked, lambda message: None)
     if version.schema_keys is None:
         if len(set(version.readable)) > 1:
@@ -55,12 +57,12 @@ def _root_at(dataset: Dataset, version: Version, place: Path) -> Root:
     return tree.root
 
 
-def _check_archives(dataset: Dataset, version: Version, tree: Tree, place: Path) -> None:
+def _check_archives(dataset: Dataset, version: Version, tree: Tree, place: Place) -> None:
     """Another release may have other audio under the same names. Only an archive is known by its content."""
     keys = {Path(folder).parent.name for folder in version.readable}
     store = Store(dataset.unpacked, look_only=True)
     archives = [folder for folder in tree.volume.readable if store.checksum_of(Path(folder))]
-    if place.is_file() and not version.source.endswith(ARCHIVE_SUFFIXES):
+    if is_file(place) and not version.source.endswith(ARCHIVE_SUFFIXES):
         archives = archives[1:]  # The folder has been packed since, so its bytes cannot be compared.
     if any(Path(folder).parent.name not in keys for folder in archives):
         fault = f"this is not the release that version {version.number} was made from"

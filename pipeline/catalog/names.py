@@ -8,6 +8,8 @@ from uuid import uuid4
 from pipeline.support.stamps import digest
 
 VERSIONS, FILES, PROBLEMS = "_versions", "_files", "_problems"
+PRUNED, GONE = ".pruned", ".gone"
+"""The suffixes of a manifest whose files are being deleted, and of what a bucket keeps of it afterwards."""
 UNSPLIT = "unsplit"
 MAX_SPLITS = 64
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z))[a-z0-9](?:\.?[a-z0-9_-])*", re.IGNORECASE | re.ASCII)
@@ -16,6 +18,12 @@ _MAX_LENGTH = 120
 
 def version_name(number: int, suffix: str = ".json") -> str:
     return f"{VERSIONS}/{number}{suffix}"
+
+
+def numbers_in(names: Iterable[str], suffix: str) -> set[int]:
+    """Of the files in `_versions` that have the suffix."""
+    stems = (name.removesuffix(suffix) for name in names if name.endswith(suffix))
+    return {int(stem) for stem in stems if stem.isdecimal()}
 
 
 def stored_name(version_number: int) -> str:

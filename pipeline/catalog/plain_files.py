@@ -1,6 +1,7 @@
 """`<partition>.parquet` and `_problems/<partition>.parquet`: the current version, for any Parquet reader."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from pipeline.catalog.footer import is_foreign
 from pipeline.catalog.manifest import StoredFile, Version
@@ -18,10 +19,9 @@ def show(files: Directory, current: Version, history: Callable[[], list[Version]
             if not is_foreign(files, name):
                 files.delete(name)
     for name, stored in wanted.items():
-        state = files.state(stored.name)
-        if state is None or state == files.state(name):
+        if name in present and (files.state(stored.name) == files.state(name) or is_foreign(files, name)):
             continue
-        if name not in present or not is_foreign(files, name):
+        with suppress(FileNotFoundError):  # The stored file is gone, which its readers report.
             files.mirror(stored.name, name)
 
 

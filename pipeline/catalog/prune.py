@@ -1,7 +1,8 @@
 """Deletes older versions, and the unpacked audio that only they use. Nothing else ever deletes either.
 
 A version goes by renaming its manifest to `<number>.pruned`, which is deleted last. So a prune that is killed leaves
-every version whole or gone, and the next one finishes the work.
+every version whole or gone, and the next one finishes the work. In a bucket an empty `<number>.gone`
+stays, so that a slow machine cannot commit that number again.
 """
 
 import os
@@ -12,10 +13,8 @@ from pathlib import Path
 from pipeline.catalog.dataset import Dataset, published_ids
 from pipeline.catalog.inputs import all_fingerprints, read_inputs
 from pipeline.catalog.manifest import Version
-from pipeline.catalog.names import inputs_name, version_name
+from pipeline.catalog.names import GONE, PRUNED, VERSIONS, inputs_name, numbers_in, version_name
 from pipeline.storage.archives.store import delete_unpacked, unpacked_bytes, unpacked_key
-
-_PRUNED = ".pruned"
 
 
 @dataclass(frozen=True)
@@ -51,10 +50,12 @@ def prune(dataset: Dataset, keep: int) -> Pruning:
         for version in _older_versions(dataset, keep):
             with dataset.files.claim(version_name(version.number)) as is_free:
                 if is_free:
-                    dataset.files.rename(version_name(version.number), version_name(version.number, _PRUNED))
+                    dataset.files.rename(version_name(version.number), version_name(version.number, PRUNED))
                     deleted.append(version.number)
                 else:
                     in_use.append(version.number)
+        if spared := _spare_chosen_version(dataset):
+            deleted = [number for number in deleted if number != spared]
         doomed = _half_pruned(dataset)
         garbage = _garbage(dataset, doomed)
         freed = garbage.bytes
@@ -63,9 +64,23 @@ def prune(dataset: Dataset, keep: int) -> Pruning:
         for name in garbage.file_sizes:
             dataset.files.delete(name)
         for version in doomed:
-            for suffix in (".seen", ".rollback", _PRUNED):
+            if dataset.files.is_shared:
+                dataset.files.replace(version_name(version.number, GONE), b"")
+            for suffix in (".json", ".seen", ".rollback", PRUNED):
                 dataset.files.delete(version_name(version.number, suffix))
     return Pruning(dataset.id, deleted, freed, in_use)
+
+
+def _spare_chosen_version(dataset: Dataset) -> int | None:
+    """Another machine may have rolled back to a version just before this one marked it."""
+    if not (numbers := dataset.numbers()):
+        return None
+    chosen = dataset.chosen_under(numbers[-1])
+    names = dataset.files.names(VERSIONS)
+    if chosen not in numbers_in(names, PRUNED) - numbers_in(names, GONE):
+        return None
+    dataset.files.rename(version_name(chosen, PRUNED), version_name(chosen))
+    return chosen
 
 
 def _older_versions(dataset: Dataset, keep: int) -> list[Version]:
@@ -76,7 +91,8 @@ def _older_versions(dataset: Dataset, keep: int) -> list[Version]:
 
 
 def _half_pruned(dataset: Dataset) -> list[Version]:
-    return [version for number in dataset.numbers(_PRUNED) if (version := dataset.manifest(number, _PRUNED))]
+    numbers = sorted(numbers_in(dataset.files.names(VERSIONS), PRUNED))
+    return [version for number in numbers if (version := dataset.manifest(number, PRUNED))]
 
 
 def _garbage(dataset: Dataset, doomed: list[Version]) -> _Garbage:

@@ -18,5 +18,5 @@ def roll_back(dataset: Dataset, number: int, waiting: Callable[[str], None]) -> 
         for name in (table_name(partition.key) for partition in version.partitions):
             if is_foreign(dataset.files, name):
                 raise CatalogError(dataset.folder / name, "this file was not published by the catalog", "Move it.")
-        dataset.make_current(number)
+        dataset.make_current(number, dataset.numbers()[-1])
     return version

@@ -1,28 +1,28 @@
 """`catalog init` and `catalog fetch`: from a download to a schema."""
 
 import shlex
-from pathlib import Path
 
 import click
 
-from pipeline.cli.options import PATH, with_settings
+from pipeline.cli.options import PLACE, with_settings
 from pipeline.cli.output import complain, progress, say
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import Place
 from pipeline.support.settings import Settings
 
 
 @click.command()
-@click.argument("path", type=PATH)
+@click.argument("path", type=PLACE)
 @click.option("--write", is_flag=True, help="Also save it in the schemas folder, never over a file.")
 @with_settings
-def init(settings: Settings, path: Path, write: bool) -> None:
+def init(settings: Settings, path: Place, write: bool) -> None:
     """Draft a schema for a folder or archive."""
     from pipeline.draft.run import draft
     from pipeline.schema.registry import scan
     from pipeline.storage.archives.roots import find_data
 
     with progress(path.name) as report_progress:
-        result = draft(path.absolute(), settings.out, report_progress)
+        result = draft(path, settings.out, report_progress)
     click.echo(result.text, nl=False)
     complain("tried", result.trial)
     for doubt in result.doubts:
@@ -37,7 +37,7 @@ def init(settings: Settings, path: Path, write: bool) -> None:
         with open(file, "x", encoding="utf-8") as stream:
             stream.write(result.text)
         found = find_data(settings.data, result.dataset_id)
-        root = "" if found and found.samefile(path) else f" --root {shlex.quote(str(path))}"
+        root = "" if found and found.resolve() == path.resolve() else f" --root {shlex.quote(str(path))}"
         which = f"--schema {shlex.quote(str(file))}" if settings.schema_repo else result.dataset_id
         complain("saved", f"{file}. Next: catalog ingest {which}{root}")
 
@@ -51,6 +51,7 @@ def fetch(settings: Settings, dataset_id: str, force: bool) -> None:
     from pipeline.fetch.download import download
     from pipeline.fetch.service import Service
     from pipeline.storage.archives.roots import find_data
+    from pipeline.storage.sources import is_folder
 
     found = find_data(settings.data, dataset_id)
     if force or not found:
@@ -66,5 +67,5 @@ def fetch(settings: Settings, dataset_id: str, force: bool) -> None:
     say(f"Saved {result.archive}. Next: catalog ingest {dataset_id}, after `catalog init` if it has no schema.")
     if not result.has_checksum:
         complain("warning", "the service gave no SHA-256 for this archive, so only its size was checked")
-    if found and found.is_dir():
+    if found and is_folder(found):
         complain("warning", f"the folder {found} is read in place of the archive, until you move it away")

@@ -9,9 +9,22 @@ import click
 
 from pipeline.cli.output import complain
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import Place, parse_local, parse_place
 from pipeline.support.settings import Settings
 
-PATH = click.Path(path_type=Path)
+
+class _Parsed(click.Path):
+    """Completes as a path does."""
+
+    def __init__(self, parse: Callable[[str], Place]) -> None:
+        super().__init__()
+        self._parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return self._parse(value)
+
+
+PATH, PLACE = _Parsed(parse_local), _Parsed(parse_place)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -19,11 +32,14 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --schemas, --data and --out, and passes them on as `settings`."""
 
     @click.option("--schemas", type=PATH, help="The schemas folder. [CATALOG_SCHEMAS, schemas]")
-    @click.option("--data", type=PATH, help="The data folder. [CATALOG_DATA, data]")
-    @click.option("--out", type=PATH, help="The output folder. [CATALOG_OUT, catalog]")
+    @click.option("--data", type=PLACE, help="The data folder, or s3://bucket/prefix. [CATALOG_DATA, data]")
+    @click.option("--out", type=PLACE, help="The output folder, or s3://bucket/prefix. [CATALOG_OUT, catalog]")
     @functools.wraps(command)
-    def wrapper(schemas: Path | None, data: Path | None, out: Path | None, **options: Any) -> None:
-        command(settings=Settings.from_env(schemas, data, out), **options)
+    def wrapper(schemas: Path | None, data: Place | None, out: Place | None, **options: Any) -> None:
+        from pipeline.storage.buckets.listing import listing_once
+
+        with listing_once():
+            command(settings=Settings.from_env(schemas, data, out), **options)
 
     return wrapper
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pipeline.cli.options import PATH, as_json, ready_schemas, with_settings
+from pipeline.cli.options import PATH, PLACE, as_json, ready_schemas, with_settings
 from pipeline.cli.output import complain, fold_idle, print_json, print_table, progress, say
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import Place
 from pipeline.support.settings import DEFAULT_MAX_UNRESOLVED, Settings
 from pipeline.support.text import counted
 
@@ -29,7 +30,7 @@ def dev(settings: Settings, port: int) -> None:
 @click.command()
 @click.argument("ids", nargs=-1)
 @click.option("--schema", "schema_file", type=PATH, help="One schema file, in place of the schemas folder.")
-@click.option("--root", type=PATH, help="One dataset's folder or archive, in place of the data folder.")
+@click.option("--root", type=PLACE, help="One dataset's folder or archive, in place of the data folder.")
 @click.option("--force", is_flag=True, help="Rewrite what is unchanged, and accept the loss of rows.")
 @click.option(
     "--max-unresolved",
@@ -42,7 +43,7 @@ def ingest(
     settings: Settings,
     ids: tuple[str, ...],
     schema_file: Path | None,
-    root: Path | None,
+    root: Place | None,
     force: bool,
     max_unresolved: float | None,
     as_json: bool,
@@ -59,14 +60,14 @@ def ingest(
     from pipeline.storage.archives.roots import find_data
     from pipeline.support import git
 
-    folder = schema_file.absolute().parent if schema_file else ready_schemas(settings)
-    entries = registry.entries_of([schema_file.absolute()]) if schema_file else registry.scan(settings)
+    folder = schema_file.parent if schema_file else ready_schemas(settings)
+    entries = registry.entries_of([schema_file]) if schema_file else registry.scan(settings)
     commits, by_name = git.commits(folder), bool(ids or schema_file)
     reports = []
     for entry in registry.select(entries, ids, folder):
         try:
             schema = entry.schema
-            if source := root.absolute() if root else find_data(settings.data, entry.id):
+            if source := root or find_data(settings.data, entry.id):
                 with progress(entry.id) as report_progress:
                     dataset, commit = Dataset(settings.out, entry.id), commits.get(entry.file)
                     request = Request(schema, source, dataset, force, max_unresolved, (), commit, report_progress)

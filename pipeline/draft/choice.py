@@ -1,20 +1,20 @@
 """Which draft wins, what it leaves unexplained, and what is said when there is none."""
 
 from collections import defaultdict
-from pathlib import Path
 
 from pipeline.draft.bare import bare_audio_draft, describing_files, transcripts_among
 from pipeline.draft.survey import Draft, Survey
 from pipeline.readers.recognising import UNMISTAKABLE, recognise
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import suffix_of
+from pipeline.support.places import Place
 from pipeline.support.text import counted, listed, quoted
 
 _NEARLY_ALL = 0.9
 _MAX_NAMED = 8
 
 
-def choose(survey: Survey, drafts: list[Draft], source: Path) -> Draft:
+def choose(survey: Survey, drafts: list[Draft], source: Place) -> Draft:
     if not drafts:
         return _audio_alone(survey, source)
     best = _richest(drafts)
@@ -36,7 +36,7 @@ def _richest(drafts: list[Draft]) -> Draft:
     return max(drafts, key=lambda draft: draft.richness)
 
 
-def _audio_alone(survey: Survey, source: Path) -> Draft:
+def _audio_alone(survey: Survey, source: Place) -> Draft:
     """Only if nothing seems to describe the audio."""
     unexplained = list(dict.fromkeys(survey.transcripts + describing_files(survey)))
     if survey.clips and not unexplained and not survey.notes:
@@ -44,7 +44,7 @@ def _audio_alone(survey: Survey, source: Path) -> Draft:
     raise _refusal(survey, unexplained, source)
 
 
-def _refusal(survey: Survey, unexplained: list[str], source: Path) -> CatalogError:
+def _refusal(survey: Survey, unexplained: list[str], source: Place) -> CatalogError:
     fault = f"cannot explain this data: found {counted(survey.clips, 'audio file')}, and "
     if unexplained:
         fault += "no way to pair them with " if survey.clips else "no rows in "
@@ -72,7 +72,7 @@ def _with_format(survey: Survey, path: str) -> str:
     return f"{quoted(path)} ({'is' if name in UNMISTAKABLE else 'looks like'} `format: {name}`)"
 
 
-def name_the_unexplained(survey: Survey, draft: Draft, source: Path) -> None:
+def name_the_unexplained(survey: Survey, draft: Draft, source: Place) -> None:
     """Refuses a draft with no text if transcripts are among them."""
     explained = set(draft.files)
     unexplained = [path for path in survey.other_files() if path not in explained]

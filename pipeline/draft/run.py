@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -30,6 +29,7 @@ from pipeline.schema.model import id_from_name
 from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES, Roots
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import Place
 from pipeline.support.text import counted, visible
 
 DRAFTERS: list[Callable[[Survey], list[Draft]]] = [
@@ -57,7 +57,7 @@ class Result:
     doubts: list[str]
 
 
-def draft(source: Path, out: Path, progress: Callable[[str], None]) -> Result:
+def draft(source: Place, out: Place, progress: Callable[[str], None]) -> Result:
     """An archive is unpacked where its ingest will look for it."""
     name = source.resolve().name if source.name == ".." else source.name
     name = next((name[: -len(suffix)] for suffix in ARCHIVE_SUFFIXES if name.lower().endswith(suffix)), name)

@@ -14,6 +14,7 @@ from pipeline.catalog.reading import OpenPartition, OpenVersion
 from pipeline.export.names import split_names
 from pipeline.export.record import Record
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import is_within
 from pipeline.support.text import listed, quoted
 
 _SPEECH_TASKS = ("ASR", "TTS")
@@ -21,8 +22,8 @@ _SPEECH_TASKS = ("ASR", "TTS")
 
 def check_place(dataset: Dataset, version: Version, to: Path) -> None:
     folder = to.resolve()
-    ours = (dataset.folder, dataset.work.parent, dataset.unpacked.parent)
-    if any(folder.is_relative_to(place.resolve()) for place in ours) or f"{folder}/".startswith(version.readable):
+    ours = (dataset.folder, dataset.out / ".work", dataset.out / ".unpacked")
+    if any(is_within(folder, place.resolve()) for place in ours) or f"{folder}/".startswith(version.readable):
         raise CatalogError(to, "the export would be written into the dataset", "Choose another folder.")
 
 

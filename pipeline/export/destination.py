@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from pipeline.export.cuts import FILE_PATTERN
 from pipeline.export.record import Record, read_listing, read_record
-from pipeline.storage.directory import sync
+from pipeline.storage.disk_directory import sync
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import quoted
 

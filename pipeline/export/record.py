@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from pipeline.catalog.files import replacing
+from pipeline.storage.directories import directory_at
 from pipeline.support.errors import CatalogError
 
 _SPLIT_IN_FILE_NAME = {
@@ -46,7 +46,7 @@ class Record:
         versions = {split.version for split in self.splits}
         version = versions.pop() if len(versions) == 1 else None
         content = {"dataset_id": self.dataset_id, "version": version, "splits": list(map(asdict, self.splits))}
-        with replacing(path) as draft:
+        with directory_at(path.parent).replacing(path.name) as draft:
             draft.write_text(json.dumps(content, indent=2) + "\n")
 
 

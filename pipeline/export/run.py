@@ -21,6 +21,7 @@ from pipeline.export.names import split_names
 from pipeline.export.plan import Plan, Planner
 from pipeline.export.record import Record, Split
 from pipeline.export.speakers import SPEAKERS_FILE, number_speakers, write_speakers
+from pipeline.storage.buckets.listing import listing_once
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.text import counted, listed
 
@@ -47,6 +48,7 @@ class Export:
     warnings: list[str]
 
 
+@listing_once()
 def export(dataset: Dataset, request: Request, progress: Progress) -> Export:
     with open_version(dataset, request.version, request.partitions) as opened, disk_errors(request.to):
         version = opened.version

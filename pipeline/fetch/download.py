@@ -14,8 +14,11 @@ import requests
 from filelock import FileLock
 
 from pipeline.fetch.service import NETWORK_ERRORS, TIMEOUT_SECONDS, Listing, Offer, Service
-from pipeline.schema.descriptions import fetched_description_path
+from pipeline.schema.descriptions import fetched_description_name
+from pipeline.storage.directories import directory_at
 from pipeline.support.errors import CatalogError, disk_errors
+from pipeline.support.places import Place
+from pipeline.support.settings import local_folder
 
 _CHUNK_BYTES = 1 << 18
 _RESUME = "Run this again to resume it."
@@ -23,14 +26,14 @@ _RESUME = "Run this again to resume it."
 
 @dataclass(frozen=True)
 class Download:
-    archive: Path
+    archive: Place
     has_checksum: bool
     """False if only its size could be checked."""
 
 
-def download(service: Service, listing: Listing, data: Path, progress: Callable[[str], None]) -> Download:
+def download(service: Service, listing: Listing, data: Place, progress: Callable[[str], None]) -> Download:
     """The archive appears in `data` only when it is whole. A download that broke off is resumed."""
-    folder = data / ".downloads" / listing.dataset_id
+    folder = local_folder(data) / ".downloads" / listing.dataset_id
     with disk_errors(data), FileLock(folder.with_name(f"{listing.dataset_id}.lock")):
         offer = service.offer(listing)
         part = _partial_file(folder, listing.filename, offer)
@@ -43,12 +46,12 @@ def download(service: Service, listing: Listing, data: Path, progress: Callable[
             shutil.rmtree(folder)
             remedy = "It was discarded. Run this again, and tell the dataset's publisher if it happens again."
             raise CatalogError(listing.dataset_id, fault, remedy)
-        archive = data / f"{listing.dataset_id}{listing.suffix}"
+        name, files = f"{listing.dataset_id}{listing.suffix}", directory_at(data)
         os.utime(part)  # Of a dataset's archives, the newest is read.
-        fetched_description_path(data, listing.dataset_id).write_text(json.dumps(asdict(listing.description)))
-        part.replace(archive)
+        files.replace(fetched_description_name(listing.dataset_id), json.dumps(asdict(listing.description)).encode())
+        files.put(name, part)
         shutil.rmtree(folder)
-    return Download(archive, has_checksum=offer.sha256 is not None)
+    return Download(data / name, has_checksum=offer.sha256 is not None)
 
 
 def _partial_file(folder: Path, filename: str, offer: Offer) -> Path:

@@ -38,7 +38,7 @@ class Candidate:
     def problem_files(self, dataset: Dataset) -> Iterator[pq.ParquetFile]:
         for name in (it.problems.name for it in self.version.partitions if it.counts.problems):
             with open(self.staged[name], "rb") if name in self.staged else dataset.files.open(name) as file:
-                yield pq.ParquetFile(file)
+                yield pq.ParquetFile(file, pre_buffer=False)
 
     def problems(self, dataset: Dataset) -> Iterator[Problem]:
         for file in self.problem_files(dataset):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.inputs import latest_fingerprints
@@ -15,6 +14,7 @@ from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema
 from pipeline.storage.archives.roots import Roots, real_source
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import Place, is_within
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Request:
     """One ingest, as the CLI, Python or Dagster asks for it."""
 
     schema: Schema
-    source: Path
+    source: Place
     """The dataset's folder or archive."""
     dataset: Dataset
     force: bool = False
@@ -49,9 +49,9 @@ class Discovery:
 
 def discover(request: Request) -> Discovery:
     schema, dataset = request.schema, request.dataset
+    newest = dataset.newest()  # First, so that data which is older than a version is never published after it.
     roots = Roots(dataset.unpacked, request.progress)
     sources = find_sources(schema, roots.tree(schema, request.source, skip=dataset.out.resolve()))
-    newest = dataset.newest()
     chosen = _chosen(request, sources, newest)
     unchanged = [] if request.force else up_to_date(chosen, dataset, newest)
     to_read = [source for source in chosen if source not in unchanged]
@@ -85,6 +85,6 @@ def _fits_beside(version: Version, schema: Schema, plan: Plan) -> bool:
 def check_output_is_apart(request: Request) -> None:
     out, given = request.dataset.out.resolve(), real_source(request.source)
     # An output folder inside the root is skipped, but the links that lay inner archives over it would hide it.
-    is_around = out.is_relative_to(given) and (out == given or request.schema.extract_files)
-    if is_around or given.is_relative_to(out / request.dataset.id):
+    is_around = is_within(out, given) and (out == given or request.schema.extract_files)
+    if is_around or is_within(given, out / request.dataset.id):
         raise CatalogError(given, "the output would be written into the source", "Choose another output folder.")

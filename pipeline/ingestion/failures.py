@@ -8,19 +8,19 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.files import replacing
+from pipeline.catalog.dataset import ConflictError, Dataset
 from pipeline.catalog.reading import problems_of
 from pipeline.ingestion.candidate import Candidate
 from pipeline.ingestion.contracts import BreachError
+from pipeline.storage.buckets.connection import BucketError
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.problems import PROBLEM_SCHEMA, Problem
 
+_NAME = "failure.parquet"
 _KEY = b"dataset_catalog_failure"
 
 
@@ -40,26 +40,29 @@ def remembering_failure(dataset: Dataset, candidate: Candidate | None = None) ->
     try:
         with disk_errors(dataset.out):
             yield
+    except ConflictError:  # The other run has succeeded.
+        raise
     except CatalogError as error:
-        with suppress(OSError):  # A full disk may be the very cause.
+        with suppress(OSError, BucketError):  # A full disk, or the bucket, may be the very cause.
             _record(dataset, error, candidate)
         raise
 
 
 def forget_failure(dataset: Dataset) -> None:
-    _path(dataset).unlink(missing_ok=True)
+    dataset.notes.delete(_NAME)
 
 
 def last_failure(dataset: Dataset) -> Failure | None:
     try:
-        return Failure(**json.loads(pq.read_metadata(_path(dataset)).metadata[_KEY]))
+        with dataset.notes.open(_NAME) as file:
+            return Failure(**json.loads(pq.read_metadata(file).metadata[_KEY]))
     except (OSError, pa.ArrowException):
         return None
 
 
 def failure_problems(dataset: Dataset, kinds: Collection[str]) -> Iterator[Problem]:
-    with suppress(FileNotFoundError), pq.ParquetFile(_path(dataset)) as file:
-        yield from problems_of(file, kinds)
+    with suppress(FileNotFoundError), dataset.notes.open(_NAME) as file:
+        yield from problems_of(pq.ParquetFile(file, pre_buffer=False), kinds)
 
 
 def _record(dataset: Dataset, error: CatalogError, candidate: Candidate | None) -> None:
@@ -70,13 +73,9 @@ def _record(dataset: Dataset, error: CatalogError, candidate: Candidate | None) 
         problems=candidate.version.counts.problems if candidate else {},
         option=error.option if isinstance(error, BreachError) else None,
     )
-    with replacing(_path(dataset)) as draft, pq.ParquetWriter(draft, PROBLEM_SCHEMA) as writer:
+    with dataset.notes.replacing(_NAME) as draft, pq.ParquetWriter(draft, PROBLEM_SCHEMA) as writer:
         writer.add_key_value_metadata({_KEY: json.dumps(asdict(failure))})
         if candidate:
             for file in candidate.problem_files(dataset):
                 for batch in file.iter_batches():
                     writer.write_batch(batch)
-
-
-def _path(dataset: Dataset) -> Path:
-    return dataset.work / "failure.parquet"

@@ -1,7 +1,6 @@
 """Change detection. A fingerprint covers the schema's meaning, the reader's version and all that a source looked at."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.inputs import latest_fingerprints, read_inputs
@@ -10,7 +9,9 @@ from pipeline.readers.base import Source
 from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema
 from pipeline.storage.archives.roots import NotUnpackedError, Roots
+from pipeline.storage.buckets.connection import BucketError
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import Place
 from pipeline.support.stamps import Stamp, digest, digest_stamps
 
 MAPPING_VERSION = 1
@@ -36,11 +37,13 @@ def up_to_date(sources: Sequence[Source], dataset: Dataset, version: Version | N
     return [it for it in sources if _is_up_to_date(it, dataset, partitions_from(it, version), fingerprints)]
 
 
-def stale_partitions(schema: Schema, data: Path, dataset: Dataset) -> set[str] | None:
+def stale_partitions(schema: Schema, data: Place, dataset: Dataset) -> set[str] | None:
     """The partitions that an ingest would read again; None for all. It unpacks nothing."""
     try:
         roots = Roots(dataset.unpacked, lambda message: None, look_only=True)
         sources = find_sources(schema, roots.tree(schema, data, dataset.out.resolve()))
+    except BucketError:
+        raise
     except (CatalogError, NotUnpackedError):
         return None
     newest = dataset.newest()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -14,6 +13,7 @@ from pipeline.mapping.plan import plan_columns
 from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema
 from pipeline.storage.archives.roots import Roots, real_source
+from pipeline.support.places import Place
 from pipeline.support.problems import Problem, place, problem_table, problems_in
 from pipeline.support.settings import cache_folder
 from pipeline.support.stamps import digest
@@ -26,7 +26,7 @@ class LoadedTable:
     warnings: list[str]
 
 
-def load_table(schema: Schema, source: Path, max_unresolved: float | None) -> LoadedTable:
+def load_table(schema: Schema, source: Place, max_unresolved: float | None) -> LoadedTable:
     roots = Roots(cache_folder() / digest(real_source(source))[:16] / schema.dataset_id, lambda message: None)
     sources = tuple(find_sources(schema, roots.tree(schema, source)))
     plan = plan_columns(schema, sources)

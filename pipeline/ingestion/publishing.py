@@ -8,14 +8,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.descriptions import store_description
+from pipeline.catalog.descriptions import description_of, store_description
 from pipeline.catalog.footer import is_foreign
 from pipeline.catalog.inputs import latest_fingerprints, record_fingerprints
 from pipeline.catalog.manifest import Partition, StoredFile, Version
 from pipeline.catalog.names import inputs_name, table_name
 from pipeline.ingestion.candidate import Candidate
 from pipeline.ingestion.discovery import Request
-from pipeline.schema.descriptions import describe
 
 _COMPARED_ROWS = 16_384
 
@@ -32,15 +31,19 @@ class Publication:
 def publish(request: Request, candidate: Candidate) -> Publication:
     """Call it inside `Dataset.writing`."""
     publication = _publish_rows(request, candidate)
-    store_description(request.dataset, describe(request.schema, request.source.parent))
+    store_description(request.dataset, description_of(request.schema, request.source.parent))
     return publication
 
 
 def _publish_rows(request: Request, candidate: Candidate) -> Publication:
     dataset = request.dataset
-    newest, current = dataset.newest(), dataset.current()
     if not candidate.staged:
         return Publication(dataset.version(), False, candidate.warnings)
+    newest = dataset.newest()
+    if newest and newest.number >= candidate.version.number:
+        raise dataset.overtaken(newest.number)
+    # Another machine may prune any version but the newest, so in a bucket no other's files can be relied on.
+    current = newest if dataset.files.is_shared else dataset.current()
     earlier = [version for version in (newest, current) if version]
     partitions = [_with_stored_files(it, candidate.staged, dataset, earlier) for it in candidate.version.partitions]
     version = replace(candidate.version, partitions=tuple(partitions))
@@ -53,7 +56,7 @@ def _publish_rows(request: Request, candidate: Candidate) -> Publication:
         return Publication(version, True, candidate.warnings)
     _note_new_inputs(dataset, newest, version)
     if request.force:
-        dataset.make_current(newest.number)
+        dataset.make_current(newest.number, newest.number)
     return Publication(dataset.version(), request.force, candidate.warnings)
 
 

@@ -1,9 +1,10 @@
 """An ingest as its stages in order: discover, map, check, publish. Dagster's ops call the same four."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
+from pipeline.catalog.dataset import ConflictError
 from pipeline.ingestion.candidate import map_columns
 from pipeline.ingestion.contracts import broken_contract, check_candidate
 from pipeline.ingestion.discovery import Request, check_output_is_apart, discover
@@ -11,7 +12,11 @@ from pipeline.ingestion.failures import forget_failure, remembering_failure
 from pipeline.ingestion.publishing import Publication, publish
 from pipeline.schema import Schema
 from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES
+from pipeline.storage.buckets.listing import listing_anew
 from pipeline.support.errors import CatalogError, disk_errors
+from pipeline.support.places import Place
+
+_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,15 @@ class Report:
 
 
 def ingest(request: Request) -> Report:
+    """A run that loses its commit to another machine starts again, and mostly finds nothing left to do."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(ConflictError):
+            return _ingest_once(request)
+    return _ingest_once(request)
+
+
+@listing_anew()
+def _ingest_once(request: Request) -> Report:
     dataset = request.dataset
     check_output_is_apart(request)
     with disk_errors(dataset.out), dataset.writing(request.progress):
@@ -63,6 +77,6 @@ def report_of(schema: Schema, publication: Publication) -> Report:
     )
 
 
-def no_data(data: Path, dataset_id: str) -> CatalogError:
+def no_data(data: Place, dataset_id: str) -> CatalogError:
     forms = f"the folder {dataset_id}/ or an archive {dataset_id}{', '.join(ARCHIVE_SUFFIXES)}"
     return CatalogError(data, f"no data: expected {forms}", "Put the data there, or set CATALOG_DATA.")

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import dagster as dg
 from pydantic import TypeAdapter
@@ -12,15 +11,13 @@ from pipeline.orchestration.keys import dataset_key
 from pipeline.orchestration.launching import Loaded, sensor
 from pipeline.schema.registry import Entry
 from pipeline.storage.archives.roots import find_data
-from pipeline.storage.tree import tree_at
+from pipeline.storage.changes import last_change
 from pipeline.support.stamps import digest, stamp
 from pipeline.support.text import listed
 
 QUIET_SECONDS = 8
 LOOK_PAUSE_FACTOR = 10  # A tree that takes a second to look at is looked at every ten.
 _TICK_BUDGET_SECONDS = 20
-# In a larger folder, which holds clips, only their coming and going is watched.
-_MAX_FILES_TO_STAT = 5_000
 
 
 @dataclass(frozen=True)
@@ -65,8 +62,8 @@ def _look(loaded: Loaded, entry: Entry, watch: _Watch, history: History) -> tupl
     """Also says whether to run the dataset now."""
     now = time.time()
     source = None if entry.error else find_data(loaded.settings.data, entry.id)
-    changed_at = _last_change(source, loaded.settings.out) if source else 0.0
-    state = digest(entry.version, changed_at)[:12]
+    changed_at, files = last_change(source, loaded.settings.out) if source else (0.0, 0)
+    state = digest(entry.version, changed_at, files)[:12]
     since = watch.since if state == watch.state else now
     watch = _Watch(state, since, now + LOOK_PAUSE_FACTOR * (time.time() - now), watch.tried)
     # The wait also lets the commit sensor go first where a schema and its data are both new.
@@ -74,16 +71,6 @@ def _look(loaded: Loaded, entry: Entry, watch: _Watch, history: History) -> tupl
         return watch, False
     schema_changed_at = max(stamp(file)[2] for file in (entry.file, *entry.rivals)) / 1e9
     return replace(watch, tried=state), not _has_failed_since(entry, history, max(changed_at, schema_changed_at))
-
-
-def _last_change(source: Path, out: Path) -> float:
-    latest = stamp(source)[2]
-    if source.is_dir():
-        tree = tree_at(str(source.resolve()), out)
-        for path, folder in tree.walk():
-            files = folder.files if len(folder.files) <= _MAX_FILES_TO_STAT else ()
-            latest = max(latest, folder.stamps[path][2], *(tree.volume.stamp(path + name)[2] for name in files))
-    return latest / 1e9
 
 
 def _has_failed_since(entry: Entry, history: History, moment: float) -> bool:

@@ -6,7 +6,7 @@ import dagster as dg
 
 from pipeline.audit import run
 from pipeline.audit.checks import CHECKS
-from pipeline.audit.summary import Audit, clips_path
+from pipeline.audit.summary import CLIPS, Audit
 from pipeline.catalog.dataset import Dataset
 from pipeline.orchestration import keys
 from pipeline.orchestration.assets import after
@@ -75,7 +75,7 @@ def _metadata(dataset: Dataset, result: Audit) -> Metadata:
         "bad_audio": result.bad_audio,
         "partitions": table(partitions),
         "durations": dg.MetadataValue.md("\n".join(["```", *result.histogram_lines(), "```"])),
-        "path": dg.MetadataValue.path(clips_path(dataset)),
+        "path": dg.MetadataValue.path(str(dataset.folder / CLIPS)),
     }
 
 

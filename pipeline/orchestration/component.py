@@ -1,11 +1,11 @@
 """The catalog as a Dagster component, for a project that is put together from `defs.yaml` files."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import dagster as dg
 
 from pipeline.orchestration.location import build_definitions
+from pipeline.support.places import parse_local, parse_place
 from pipeline.support.settings import Settings
 
 
@@ -21,7 +21,10 @@ class DatasetCatalog(dg.Component, dg.Model, dg.Resolvable):
     cron: str | None = None
 
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
-        given = {"schemas": self.schemas, "data": self.data, "out": self.out}
-        folders = {name: context.project_root / Path(path).expanduser() for name, path in given.items() if path}
-        settings = Settings.from_env(**folders)
+        root = context.project_root
+        settings = Settings.from_env(
+            schemas=parse_local(self.schemas, root) if self.schemas else None,
+            data=parse_place(self.data, root) if self.data else None,
+            out=parse_place(self.out, root) if self.out else None,
+        )
         return build_definitions(replace(settings, cron=self.cron or settings.cron))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import dagster as dg
 
 from pipeline.ingestion.contracts import BreachError
 from pipeline.support.errors import CatalogError, disk_errors
+from pipeline.support.places import Place
 
 
 def worded(error: str, option: str | None) -> str:
@@ -18,7 +18,7 @@ def worded(error: str, option: str | None) -> str:
 
 
 @contextmanager
-def plain_failures(out: Path) -> Iterator[None]:
+def plain_failures(out: Place) -> Iterator[None]:
     try:
         with disk_errors(out):
             yield

@@ -6,17 +6,17 @@ so that a run which fails is not asked for again.
 
 import dagster as dg
 
-from pipeline.audit.summary import findings_path
+from pipeline.audit.summary import FINDINGS
 from pipeline.catalog.dataset import Dataset, published_ids
 from pipeline.catalog.manifest import Version
-from pipeline.catalog.names import VERSIONS
+from pipeline.catalog.names import VERSIONS, version_name
 from pipeline.ingestion.failures import last_failure
 from pipeline.orchestration import keys, partitions
 from pipeline.orchestration.history import History, histories
 from pipeline.orchestration.keys import Subject
 from pipeline.orchestration.launching import Loaded, sensor
 from pipeline.schema.registry import Entry, scan
-from pipeline.support.stamps import digest, stamp
+from pipeline.support.stamps import digest
 from pipeline.support.text import listed
 
 _DESCRIPTION = (
@@ -103,8 +103,15 @@ def _catalog_contents(loaded: Loaded, cursor: str | None) -> str | None:
     stored = []
     for dataset in (Dataset(out, name) for name in sorted({*present, *published_ids(out)})):
         failure = last_failure(dataset)
-        stamps = stamp(dataset.folder / VERSIONS), stamp(findings_path(dataset))
+        stamps = _versions_state(dataset), dataset.files.state(FINDINGS)
         stored.append((dataset.id, stamps, failure.error if failure else None))
     if not stored and cursor is None:
         return None
     return digest(schemas, stored, [labels.name for labels in loaded.listing.labels.values()])
+
+
+def _versions_state(dataset: Dataset) -> object:
+    """A rollback or a touch rewrites a small file beside the newest manifest."""
+    newest = max(dataset.numbers(), default=0)
+    beside = [dataset.files.state(version_name(newest, suffix)) for suffix in (".json", ".rollback", ".seen")]
+    return dataset.files.names(VERSIONS), beside

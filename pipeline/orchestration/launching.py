@@ -1,7 +1,6 @@
 """What the sensors and the schedule share in asking for runs."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +12,7 @@ from pipeline.orchestration import checks, keys, partitions
 from pipeline.orchestration.listing import Listing, shape_of
 from pipeline.schema.registry import Entry, scan
 from pipeline.storage.archives.roots import find_data
+from pipeline.storage.buckets.connection import BucketError
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import Settings
 
@@ -36,9 +36,12 @@ class Loaded:
 
     def current_version(self, entry: Entry) -> Version | None:
         """None too where it is damaged. That must stop no other dataset, and a run will say what is wrong."""
-        with suppress(CatalogError, OSError):
+        try:
             return Dataset(self.settings.out, entry.id).current()
-        return None
+        except BucketError:  # The tick fails, so that a bucket which does not answer is not taken for an empty one.
+            raise
+        except (CatalogError, OSError):
+            return None
 
     def request(
         self,

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import dagster as dg
 
 from pipeline.catalog.dataset import published_ids
+from pipeline.catalog.descriptions import description_of
 from pipeline.orchestration import partitions
 from pipeline.orchestration.keys import identifier
 from pipeline.orchestration.markup import code, prose
-from pipeline.schema.descriptions import Description, describe
+from pipeline.schema.descriptions import Description
 from pipeline.schema.registry import Entry, scan
 from pipeline.storage.archives.roots import find_data
 from pipeline.support.settings import Settings
@@ -65,7 +66,7 @@ def _labels_of(entry: Entry, settings: Settings) -> Labels:
     if entry.error:
         return Labels(None, f"This schema is invalid: {code(entry.error, 2000)}", "invalid", data_tag, metadata)
     schema = entry.schema
-    about = describe(schema, settings.data)
+    about = description_of(schema, settings.data)
     facts = {
         "task": schema.task,
         "strategy": schema.root_strategy,

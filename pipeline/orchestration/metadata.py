@@ -49,7 +49,7 @@ def of_partition(dataset: Dataset, opened: OpenPartition) -> Metadata:
         "unresolved_paths": counts.unresolved_paths,
         "rows_left_out": counts.left_out,
         "problems": counts.problem_count,
-        "path": dg.MetadataValue.path(dataset.folder / table_name(opened.partition.key)),
+        "path": dg.MetadataValue.path(str(dataset.folder / table_name(opened.partition.key))),
     }
     if counts.unresolved_paths:
         shown["unresolved_examples"] = examples([opened], PATH_KINDS)

@@ -15,7 +15,7 @@ from pipeline.orchestration.failures import plain_failures, worded
 from pipeline.orchestration.listing import Listing
 from pipeline.orchestration.markup import table
 from pipeline.orchestration.metadata import Metadata
-from pipeline.status.overview import Line, overview, table_path, write_overview
+from pipeline.status.overview import TABLE, Line, overview, write_overview
 from pipeline.support.settings import Settings
 
 _PREVIEW_DATASETS = 100
@@ -67,7 +67,7 @@ def _metadata(lines: list[Line], listing: Listing, settings: Settings) -> Metada
         "dagster/row_count": len(lines),
         "datasets": table([{"status": status, "datasets": count} for status, count in statuses.items()]),
         "preview": table([_row(it, listing, settings) for it in summaries[:_PREVIEW_DATASETS]]),
-        "path": dg.MetadataValue.path(table_path(settings.out)),
+        "path": dg.MetadataValue.path(str(settings.out / TABLE)),
     }
     if rest := Counter(it.status for it in summaries[_PREVIEW_DATASETS:]):
         counts = ", ".join(f"{count:,} {status}" for status, count in rest.items())

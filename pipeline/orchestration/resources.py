@@ -14,6 +14,7 @@ from pipeline.orchestration.failures import plain_failures
 from pipeline.orchestration.keys import IO_MANAGER_KEY
 from pipeline.schema.registry import schemas_folder
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import parse_place
 from pipeline.support.settings import Settings
 from pipeline.support.text import listed
 
@@ -42,7 +43,7 @@ class CatalogResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     @property
     def settings(self) -> Settings:
-        return Settings(Path(self.schemas), Path(self.data), Path(self.out))
+        return Settings(Path(self.schemas), parse_place(self.data), parse_place(self.out))
 
     def read(self, dataset_id: str, partition: str | None = None, version: int | None = None) -> "pd.DataFrame":
         return pipeline.read(dataset_id, self.out, partition, version)
@@ -57,7 +58,7 @@ class CatalogIOManager(dg.ConfigurableIOManager):
         """The `publish` op has stored the table, as one commit."""
 
     def load_input(self, context: dg.InputContext) -> "pd.DataFrame | pa.Table":
-        dataset = Dataset(Path(self.out), context.asset_key.path[-1])
+        dataset = Dataset(parse_place(self.out), context.asset_key.path[-1])
         with plain_failures(dataset.out), open_version(dataset) as opened:
             table = _table_of(opened, _keys_to_load(context, opened))
         return table if context.dagster_type.typing_type is pa.Table else as_frame(table)

@@ -16,7 +16,8 @@ from filelock import FileLock, Timeout
 
 from pipeline.orchestration.keys import BACKGROUND_TAG
 from pipeline.support.errors import CatalogError
-from pipeline.support.settings import Settings, cores
+from pipeline.support.places import parse_local
+from pipeline.support.settings import Settings, cores, local_folder
 from pipeline.support.text import quoted
 
 HOST = "127.0.0.1"
@@ -36,7 +37,7 @@ def serve(settings: Settings, port: int, say: Callable[[str], None]) -> None:
     except dg.DagsterInvalidDefinitionError:
         fault = f"expected five cron fields, found {quoted(settings.cron)}"
         raise CatalogError("CATALOG_CRON", fault, f"The default is {quoted(Settings.cron)}.") from None
-    home = Path(os.environ.get("DAGSTER_HOME") or settings.out / ".dagster").expanduser().absolute()
+    home = parse_local(os.environ.get("DAGSTER_HOME") or local_folder(settings.out) / ".dagster")
     try:
         with FileLock(home / "catalog-dev.lock", timeout=0):
             _configure(home)

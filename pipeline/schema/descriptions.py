@@ -30,15 +30,15 @@ class Description:
         return Description.of(asdict(other) | {name: value for name, value in asdict(self).items() if value})
 
 
-def describe(schema: Schema, data_folder: Path) -> Description:
+def describe(schema: Schema, fetched: bytes | None) -> Description:
     """The schema's own words come first, then a registry's `index.json`, then what `fetch` was told."""
     own = Description.of(vars(schema))
-    fetched = _read_object(fetched_description_path(data_folder, schema.dataset_id))
-    return own.filled_from(_from_registry(schema)).filled_from(Description.of(fetched))
+    return own.filled_from(_from_registry(schema)).filled_from(Description.of(_json_object(fetched or b"")))
 
 
-def fetched_description_path(data_folder: Path, dataset_id: str) -> Path:
-    return data_folder / f".{dataset_id}.description.json"
+def fetched_description_name(dataset_id: str) -> str:
+    """In the data folder."""
+    return f".{dataset_id}.description.json"
 
 
 def _from_registry(schema: Schema) -> Description:
@@ -52,7 +52,10 @@ def _from_registry(schema: Schema) -> Description:
 
 @lru_cache(maxsize=2048)
 def _registry_index(file: Path, _: Stamp) -> dict[str, Description]:
-    entries = _read_object(file).get("datasets")
+    try:
+        entries = _json_object(file.read_bytes()).get("datasets")
+    except OSError:
+        return {}
     if not isinstance(entries, list):
         return {}
     return {
@@ -62,10 +65,10 @@ def _registry_index(file: Path, _: Stamp) -> dict[str, Description]:
     }
 
 
-def _read_object(file: Path) -> dict[str, Any]:
-    """Empty for a file that is absent or is something else: a name is not worth failing a run for."""
+def _json_object(content: bytes) -> dict[str, Any]:
+    """Empty for anything else: a name is not worth failing a run for."""
     try:
-        document = json.loads(file.read_bytes())
-    except (OSError, ValueError):
+        document = json.loads(content)
+    except ValueError:
         return {}
     return document if isinstance(document, dict) else {}

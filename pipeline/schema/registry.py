@@ -12,7 +12,7 @@ from pipeline.schema import Schema, load_schema
 from pipeline.schema.model import DATASET_ID, id_from_name
 from pipeline.support.errors import CatalogError
 from pipeline.support.git import Remote
-from pipeline.support.settings import Settings
+from pipeline.support.settings import Settings, local_folder
 from pipeline.support.stamps import Stamp, digest, stamp
 from pipeline.support.text import did_you_mean, listed, quoted
 
@@ -46,7 +46,7 @@ class Entry:
 
 
 def remote_of(settings: Settings) -> Remote | None:
-    return Remote(settings.schema_repo, settings.out / ".schemas") if settings.schema_repo else None
+    return Remote(settings.schema_repo, local_folder(settings.out) / ".schemas") if settings.schema_repo else None
 
 
 def schemas_folder(settings: Settings) -> Path:

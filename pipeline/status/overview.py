@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
@@ -10,15 +9,19 @@ import pyarrow.parquet as pq
 
 from pipeline.audit.summary import stored_audit
 from pipeline.catalog.dataset import Dataset, published_ids
-from pipeline.catalog.files import replacing
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.prune import preview_prune
 from pipeline.ingestion.failures import last_failure
 from pipeline.ingestion.freshness import stale_partitions
 from pipeline.schema.registry import Entry, scan, schemas_folder
 from pipeline.storage.archives.roots import find_data
+from pipeline.storage.buckets.connection import BucketError
+from pipeline.storage.buckets.listing import listing_once
+from pipeline.storage.directories import directory_at
+from pipeline.storage.sources import is_file, is_folder
 from pipeline.support import git
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import Place, parse_place
 from pipeline.support.settings import Settings
 
 Status = Literal["published", "stale", "pending", "failed", "no_data", "invalid", "orphaned"]
@@ -45,20 +48,18 @@ class Line:
     """What `catalog prune --keep 1` would free of the whole dataset."""
 
 
+TABLE = "_catalog.parquet"
 _INTEGERS = ("rows", "problems", "unresolved_paths", "version", "newest_version", "prunable_bytes")
 _TYPES = dict.fromkeys(_INTEGERS, pa.int64()) | {"hours": pa.float64()}
 
 
-def table_path(out: Path) -> Path:
-    return out / "_catalog.parquet"
-
-
-def write_overview(out: Path, lines: list[Line]) -> None:
+def write_overview(out: Place, lines: list[Line]) -> None:
     schema = pa.schema([(name, _TYPES.get(name, pa.string())) for name in Line.__annotations__])
-    with replacing(table_path(out)) as draft:
+    with directory_at(out).replacing(TABLE) as draft:
         pq.write_table(pa.Table.from_pylist(list(map(asdict, lines)), schema), draft)
 
 
+@listing_once()
 def overview(settings: Settings, ids: Collection[str] = ()) -> list[Line]:
     entries, commits = scan(settings), git.commits(schemas_folder(settings))
     lines = []
@@ -66,6 +67,8 @@ def overview(settings: Settings, ids: Collection[str] = ()) -> list[Line]:
         entry = entries.get(dataset_id)
         try:
             lines += _lines(settings, dataset_id, entry, commits.get(entry.file) if entry else None)
+        except BucketError:  # It says nothing about the dataset.
+            raise
         except CatalogError as error:
             lines.append(Line(dataset_id, None, "invalid", None, error=str(error)))
     return lines
@@ -75,8 +78,8 @@ def _lines(settings: Settings, dataset_id: str, entry: Entry | None, commit: str
     dataset = Dataset(settings.out, dataset_id)
     dataset.settle_if_allowed()
     version, data = dataset.current(), find_data(settings.data, dataset_id)
-    if version and not data and Path(version.source).exists():
-        data = Path(version.source)  # It was ingested with --root.
+    if version and not data:
+        data = _given_root(version)
     whole = _whole_dataset(dataset, entry, data)
     if not version:
         return [whole] if entry else []
@@ -90,7 +93,13 @@ def _lines(settings: Settings, dataset_id: str, entry: Entry | None, commit: str
     return lines + [replace(whole, partition=name) for name in version.unpublished]
 
 
-def _whole_dataset(dataset: Dataset, entry: Entry | None, data: Path | None) -> Line:
+def _given_root(version: Version) -> Place | None:
+    """Where it was ingested from with --root, if that is still there."""
+    source = parse_place(version.source)
+    return source if is_folder(source) or is_file(source) else None
+
+
+def _whole_dataset(dataset: Dataset, entry: Entry | None, data: Place | None) -> Line:
     """What holds for every partition. `pending` stands for a valid schema with data and no failure."""
     if entry is None:
         return Line(dataset.id, None, "orphaned", None)

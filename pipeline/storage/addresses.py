@@ -2,11 +2,15 @@
 
 import os
 import stat
-from typing import BinaryIO, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO, NamedTuple
 
+from pipeline.storage.buckets.listing import shared_listings
 from pipeline.storage.buckets.objects import object_state, open_object, read_object
 from pipeline.support.places import BucketPath, is_in_bucket
-from pipeline.support.stamps import stamp_of
+from pipeline.support.stamps import ABSENT, stamp_of
+from pipeline.support.threads import in_threads
+from pipeline.support.workers import on_all_cores
 
 
 class UnreadableFileError(Exception):
@@ -35,9 +39,7 @@ def read_address(address: str) -> bytes:
 def state_of(address: str, readable: tuple[str, ...]) -> FileState:
     """Take it before reading. `readable` holds the folders that a link may lead into."""
     if is_in_bucket(address):
-        if not (state := object_state(BucketPath.of(address))):
-            raise UnreadableFileError("missing")
-        return FileState(state.bytes, hash(state.stamp))
+        return _state_in_bucket(address, readable)
     try:
         status = os.lstat(address)
         if stat.S_ISLNK(status.st_mode):
@@ -51,6 +53,28 @@ def state_of(address: str, readable: tuple[str, ...]) -> FileState:
         raise UnreadableFileError("not a file")
     # The inode tells apart two files of one size and time, of which one took the other's place.
     return FileState(status.st_size, hash((*stamp_of(status), status.st_ino)))
+
+
+def _state_in_bucket(address: str, readable: tuple[str, ...]) -> FileState:
+    """Inside `listing_once`, no clip costs a request."""
+    root = next((root for root in readable if address.startswith(root)), None)
+    if root and (shared := shared_listings()):
+        stamp = shared.below(BucketPath.of(root)).stamp(address.removeprefix(root))
+    else:
+        state = object_state(BucketPath.of(address))
+        stamp = state.stamp if state else ABSENT
+    if stamp == ABSENT:
+        raise UnreadableFileError("missing")
+    return FileState(stamp[0], hash(stamp))
+
+
+def for_each_address(
+    work: Callable[..., Iterator[list[Any]]], addresses: list[str], *more: Any, worth: int
+) -> Iterator[Any]:
+    """As `on_all_cores`. Work on files in a bucket mostly waits, so there it takes many threads of this process."""
+    if not (addresses and is_in_bucket(addresses[0])):
+        return on_all_cores(work, addresses, *more, worth=worth)
+    return in_threads(lambda address: next(work([address], *more))[0], addresses)
 
 
 def _check_link(path: str, readable: tuple[str, ...]) -> None:

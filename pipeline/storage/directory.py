@@ -1,108 +1,93 @@
-"""A folder that we write to. Each change is one step, so a kill never leaves half a file."""
+"""The one interface to a folder that we write to. Each change is one step, so a kill never leaves half a file."""
 
 import fcntl
-import os
-import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
 import pyarrow as pa
 
+from pipeline.support.places import Place
+
 
 class FileState(NamedTuple):
     """Equal for a file and its mirror."""
 
     bytes: int
-    modified_ns: int
+    identity: int | str
 
 
-class Directory:
+class Directory(ABC):
     """Names are paths below the folder."""
 
-    def __init__(self, path: Path, scratch: Path) -> None:
-        """Unfinished files are kept in `scratch`, which is on the same disk."""
-        self.path, self._scratch = path, scratch
+    path: Place
+    local: Path
+    """Where its drafts and locks are on this machine. On a disk, that is the folder itself."""
+    is_shared: bool
+    """Whether other writers may be at work that no lock of ours keeps out."""
 
+    @abstractmethod
     def names(self, folder: str = "") -> list[str]:
-        try:
-            return sorted(os.listdir(self.path / folder))
-        except (FileNotFoundError, NotADirectoryError):
-            return []
+        """Of its files and folders, sorted."""
 
-    def state(self, name: str) -> FileState | None:
-        try:
-            status = os.stat(self.path / name)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        return FileState(status.st_size, status.st_mtime_ns)
+    @abstractmethod
+    def state(self, name: str) -> FileState | None: ...
 
-    def read(self, name: str) -> bytes | None:
-        try:
-            return (self.path / name).read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+    @abstractmethod
+    def read(self, name: str) -> bytes | None: ...
 
-    def open(self, name: str) -> pa.NativeFile:
-        return pa.OSFile(str(self.path / name))
+    @abstractmethod
+    def open(self, name: str) -> pa.NativeFile: ...
 
+    @abstractmethod
     def create(self, name: str, content: bytes) -> bool:
-        """Writes the file unless it exists. Of several writers that race, one gets True."""
-        with self._draft() as draft:
-            draft.write_bytes(content)
-            sync(draft)
-            target = self._target(name)
-            try:
-                os.link(draft, target)
-            except FileExistsError:
-                return False
-            except OSError:  # The disk has no hard links, so only the writers' lock keeps them apart.
-                if target.exists():
-                    return False
-                os.replace(draft, target)
-        sync(target.parent)
-        return True
+        """Writes the file unless it exists. Of several writers that race with different content, one gets True."""
 
-    def replace(self, name: str, content: bytes) -> None:
-        with self._draft() as draft:
-            draft.write_bytes(content)
-            sync(draft)
-            os.replace(draft, target := self._target(name))
-        sync(target.parent)
+    @abstractmethod
+    def replace(self, name: str, content: bytes) -> None: ...
 
+    @abstractmethod
+    def put(self, name: str, file: Path) -> None:
+        """Moves a finished local file in, over any of that name."""
+
+    @abstractmethod
     def take(self, files: dict[str, Path]) -> None:
-        """Moves finished local files in, under the names given, and makes them read-only."""
-        for name, file in files.items():
-            with suppress(PermissionError):  # Some disks keep no modes.
-                file.chmod(0o444)
-            os.replace(file, self._target(name))
-        for folder in {(self.path / name).parent for name in files}:
-            sync(folder)
+        """Moves finished local files in, under the names given, to stay as they are."""
 
+    @abstractmethod
     def mirror(self, source: str, name: str) -> None:
-        """Shows the file `source` under `name` too. Where the disk has hard links, that takes no space."""
-        with self._draft() as draft:
-            try:
-                os.link(self.path / source, draft)
-            except OSError:
-                shutil.copy2(self.path / source, draft)
-                sync(draft)
-            os.replace(draft, self._target(name))
+        """Shows the file `source` under `name` too."""
 
+    @abstractmethod
     def rename(self, name: str, new_name: str) -> None:
-        os.replace(self.path / name, target := self.path / new_name)
-        sync(target.parent)
+        """In a bucket, a kill may leave both names."""
 
-    def delete(self, name: str) -> None:
-        (self.path / name).unlink(missing_ok=True)
+    @abstractmethod
+    def delete(self, name: str) -> None: ...
+
+    @abstractmethod
+    def _lock_file(self, name: str) -> Path:
+        """The local file whose lock stands for this one."""
+
+    @contextmanager
+    def replacing(self, name: str) -> Iterator[Path]:
+        """Yields a hidden local file to write, which then takes the name in one step."""
+        draft = (self.local / name).with_name(f".{uuid4().hex}.tmp")
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            self.put(name, draft)
+        finally:
+            draft.unlink(missing_ok=True)
 
     @contextmanager
     def in_use(self, name: str) -> Iterator[bool]:
-        """Keeps `claim` from the file for the length of the block. Yields False if the file is gone."""
+        """Keeps this machine's `claim` from the file for the length of the block. Yields False if the file is gone."""
         try:
-            file = open(self.path / name, "rb")  # noqa: SIM115
+            file = open(self._lock_file(name), "rb")  # noqa: SIM115
         except FileNotFoundError:
             yield False
             return
@@ -113,31 +98,10 @@ class Directory:
     @contextmanager
     def claim(self, name: str) -> Iterator[bool]:
         """Keeps `in_use` waiting for the length of the block. Yields False if someone is using the file."""
-        with open(self.path / name, "r+b") as file:
+        with open(self._lock_file(name), "r+b") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 yield False
             else:
                 yield True
-
-    def _target(self, name: str) -> Path:
-        (target := self.path / name).parent.mkdir(parents=True, exist_ok=True)
-        return target
-
-    @contextmanager
-    def _draft(self) -> Iterator[Path]:
-        self._scratch.mkdir(parents=True, exist_ok=True)
-        draft = self._scratch / f"{uuid4().hex}.tmp"
-        try:
-            yield draft
-        finally:
-            draft.unlink(missing_ok=True)
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

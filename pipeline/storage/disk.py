@@ -11,6 +11,7 @@ from pipeline.storage.names import Names
 from pipeline.storage.root import Root
 from pipeline.storage.volume import Folder, Volume
 from pipeline.support.errors import disk_errors
+from pipeline.support.places import Place
 from pipeline.support.stamps import Stamp, stamp, stamp_of
 from pipeline.support.workers import on_all_cores
 
@@ -18,7 +19,7 @@ _FILES_WORTH_WORKERS = 12_000
 
 
 class Disk(Volume):
-    def __init__(self, root: Path, also_readable: Sequence[Path] = (), skip: Path | None = None) -> None:
+    def __init__(self, root: Path, also_readable: Sequence[Path] = (), skip: Place | None = None) -> None:
         """`skip` is a folder that is no part of the dataset even if it lies inside: the output."""
         self.root = Root(str(root))
         self.readable = tuple(os.path.join(folder, "") for folder in (root, *also_readable))

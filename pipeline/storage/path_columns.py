@@ -27,8 +27,8 @@ def folders_of(head: str) -> list[str]:
 
 
 def is_absolute(path: str) -> bool:
-    """On any system, given forward slashes."""
-    return bool(re.match(r"/|[A-Za-z]:/", path))
+    """On any system or in a bucket, given forward slashes."""
+    return bool(re.match(r"/|[A-Za-z]:/|s3://", path))
 
 
 def _holds(texts: pa.Array, mark: bytes) -> bool:

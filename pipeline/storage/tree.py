@@ -5,13 +5,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from io import BufferedReader
-from pathlib import Path
 
 from pipeline.storage.archives.store import Store
+from pipeline.storage.buckets.volume import BucketVolume
 from pipeline.storage.disk import Disk
+from pipeline.storage.sources import is_folder
 from pipeline.storage.volume import Folder, Volume
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_litter
+from pipeline.support.places import BucketPath, Place, parse_place
 from pipeline.support.problems import Fault, Kind
 from pipeline.support.stamps import Stamp, stamp
 
@@ -130,9 +132,16 @@ def folders_above(path: str) -> list[str]:
 
 
 def is_gone(root: str) -> bool:
-    return not Path(root).is_dir()
+    return not is_folder(parse_place(root))
 
 
-def tree_at(root: str, out: Path) -> Tree:
+def volume_at(root: Place, skip: Place | None = None) -> Volume:
+    """`skip` is a folder that is no part of the dataset even if it lies inside: the output."""
+    if isinstance(root, BucketPath):
+        return BucketVolume(root, skip)
+    return Disk(root, skip=skip)
+
+
+def tree_at(root: str, out: Place) -> Tree:
     """The files below the root that a version records. The output folder is no part of them."""
-    return Tree(Disk(Path(root), skip=out.resolve()))
+    return Tree(volume_at(parse_place(root), out.resolve()))

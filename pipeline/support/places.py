@@ -63,21 +63,27 @@ def is_within(place: Place, folder: Place) -> bool:
     return f"{place}/".startswith(str(folder).removesuffix("/") + "/")
 
 
-def parse_place(given: "str | os.PathLike[str] | BucketPath") -> Place:
-    """A local path is made absolute. A URL of any scheme but `s3` and `file` is refused."""
+def parse_place(given: "str | os.PathLike[str] | BucketPath", home: Path = Path()) -> Place:
+    """A local path is made absolute, from `home`. A URL of any scheme but `s3` and `file` is refused."""
     if isinstance(given, BucketPath):
         return given
     text = os.fspath(given)
     if url := _CHAINED_URL.match(text.strip()):
         raise _unknown_scheme(url[1])
     if not (url := _URL.fullmatch(text.strip())):
-        return Path(text).expanduser().absolute()
+        return (home / Path(text).expanduser()).absolute()
     scheme, rest = url[1].lower(), url[2]
     if scheme == "s3":
         return _bucket_path(rest)
     if scheme == "file" and text.lower().startswith("file:///"):
         return Path("/" + rest)
     raise _unknown_scheme(scheme)
+
+
+def parse_local(given: "str | os.PathLike[str]", home: Path = Path()) -> Path:
+    if isinstance(place := parse_place(given, home), BucketPath):
+        raise CatalogError(place, "only data, output and exports can be in a bucket", "Give a path on this machine.")
+    return place
 
 
 def _unknown_scheme(scheme: str) -> CatalogError:

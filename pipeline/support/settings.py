@@ -4,6 +4,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.support.places import Place, parse_local, parse_place
+from pipeline.support.stamps import digest
+
 DEFAULT_MAX_UNRESOLVED = 0.5
 _ROLE_VARIABLES = (
     "AWS_WEB_IDENTITY_TOKEN_FILE",
@@ -15,22 +18,18 @@ _ROLE_VARIABLES = (
 @dataclass(frozen=True)
 class Settings:
     schemas: Path
-    data: Path
-    out: Path
+    data: Place
+    out: Place
     cron: str = "0 3 * * *"
     schema_repo: str | None = field(default=None, repr=False)  # It may hold a password.
 
     @classmethod
-    def from_env(cls, schemas: Path | None = None, data: Path | None = None, out: Path | None = None) -> "Settings":
+    def from_env(cls, schemas: Path | None = None, data: Place | None = None, out: Place | None = None) -> "Settings":
         """Arguments win over variables, and variables over defaults."""
-
-        def folder(given: Path | None, variable: str, default: str) -> Path:
-            return Path(given or os.environ.get(variable) or default).expanduser().absolute()
-
         return cls(
-            schemas=folder(schemas, "CATALOG_SCHEMAS", "schemas"),
-            data=folder(data, "CATALOG_DATA", "data"),
-            out=folder(out, "CATALOG_OUT", "catalog"),
+            schemas=parse_local(schemas or os.environ.get("CATALOG_SCHEMAS") or "schemas"),
+            data=parse_place(data or os.environ.get("CATALOG_DATA") or "data"),
+            out=parse_place(out or os.environ.get("CATALOG_OUT") or "catalog"),
             cron=os.environ.get("CATALOG_CRON") or cls.cron,
             schema_repo=None if schemas else os.environ.get("CATALOG_SCHEMA_REPO") or None,
         )
@@ -76,8 +75,15 @@ class BucketSettings:
 
 
 def cache_folder() -> Path:
-    """Where `load`, which has no output folder, unpacks archives."""
+    """For work that has no output folder on this machine."""
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "dataset-catalog"
+
+
+def local_folder(place: Place) -> Path:
+    """The folder itself, or for a bucket the one on this machine that holds its locks and unfinished files."""
+    if isinstance(place, Path):
+        return place
+    return cache_folder() / "buckets" / digest(BucketSettings.from_env().endpoint, str(place))[:16]
 
 
 def cores() -> int:

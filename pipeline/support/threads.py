@@ -1,11 +1,15 @@
 """Overlaps the stages of a stream. Arrow and NumPy release the GIL, so threads use more cores."""
 
-from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from contextvars import copy_context
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
+_WAITING_THREADS = 32
 
 
 def ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
@@ -15,3 +19,25 @@ def ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
         while (item := upcoming.result()) is not None:
             upcoming = pool.submit(lambda: next(items, None))
             yield item
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int = _WAITING_THREADS
+) -> Generator[Result, None, None]:
+    """The result for each item, in order, for work that mostly waits for a server. Few results are held at once."""
+    pool = ThreadPoolExecutor(threads)
+    under_way: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            under_way.append(pool.submit(copy_context().run, work, item))
+            if len(under_way) > 2 * threads:
+                yield under_way.popleft().result()
+        while under_way:
+            yield under_way.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def do_in_threads(work: Callable[[Item], object], items: Iterable[Item], threads: int = _WAITING_THREADS) -> None:
+    for _ in in_threads(work, items, threads):
+        pass

@@ -45,7 +45,7 @@ def test_an_object_that_is_replaced_while_open_is_refused_even_if_a_decoder_hide
     with pytest.raises(CatalogError, match="changed"), open_address(bucket.put("a", LARGE)) as file:
         bucket.put("a", LARGE[::-1])
         with suppress(CatalogError):
-            file.read(10)
+            file.read()
 
 
 def test_the_stamp_follows_the_content(bucket):

@@ -1,8 +1,6 @@
 """From a folder or archive to the tree that is read. Source folders are never written to."""
 
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,26 +10,24 @@ from pipeline.storage.archives.store import NotUnpackedError as NotUnpackedError
 from pipeline.storage.archives.store import Store, identity
 from pipeline.storage.disk import Disk
 from pipeline.storage.patterns import locate
-from pipeline.storage.tree import Tree
+from pipeline.storage.sources import find_source, is_file, is_folder
+from pipeline.storage.tree import Tree, volume_at
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.filenames import is_text
+from pipeline.support.places import BucketPath, Place
 from pipeline.support.stamps import digest
 from pipeline.support.text import quoted
 
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip", ".tar.bz2", ".tar.xz", ".tar.zst")
 
 
-def find_data(data: Path, dataset_id: str) -> Path | None:
+def find_data(data: Place, dataset_id: str) -> Place | None:
     """The dataset's folder, if there is anything in it, or else its archive."""
-    with suppress(OSError), os.scandir(data / dataset_id) as entries:
-        if any(not entry.name.startswith(".") for entry in entries):
-            return data / dataset_id
-    archives = [path for suffix in ARCHIVE_SUFFIXES if os.path.isfile(path := data / f"{dataset_id}{suffix}")]
-    return max(archives, key=os.path.getmtime, default=None)
+    return find_source(data, dataset_id, ARCHIVE_SUFFIXES)
 
 
-def real_source(source: Path) -> Path:
-    if not (source.is_dir() or source.is_file()):
+def real_source(source: Place) -> Place:
+    if not (is_folder(source) or is_file(source)):
         raise CatalogError(source, "expected a folder or an archive, found nothing", "Check the dataset's root.")
     if not is_text(str(source.resolve())):
         raise CatalogError(source, "the path is not UTF-8", "Rename it.")
@@ -48,7 +44,9 @@ class Roots:
     def __post_init__(self) -> None:
         self._store = Store(self.home, self.look_only)
 
-    def tree(self, schema: Schema, source: Path, skip: Path | None = None) -> Tree:
+    def tree(self, schema: Schema, source: Place, skip: Place | None = None) -> Tree:
+        if isinstance(source, BucketPath):
+            return self._in_bucket(source, skip, bool(schema.extract_files))
         root = self.folder(source)
         readable = [root]
         if source.is_file():
@@ -65,15 +63,23 @@ class Roots:
             tree = Tree(Disk(top, readable, skip), self._store)
         return tree
 
-    def plain_tree(self, source: Path, skip: Path | None = None) -> Tree:
+    def plain_tree(self, source: Place, skip: Place | None = None) -> Tree:
         """For a dataset whose schema is not known, so that no inner archive is opened."""
+        if isinstance(source, BucketPath):
+            return self._in_bucket(source, skip, has_inner_archives=False)
         return Tree(Disk(self.folder(source), skip=skip), self._store)
 
     def folder(self, source: Path) -> Path:
         """The folder itself, or the archive's content."""
-        if (real := real_source(source)).is_dir():
-            return real
+        real_source(source)
+        if source.is_dir():
+            return source.resolve()
         return self._store.content_of(source, self.progress)
+
+    def _in_bucket(self, source: BucketPath, skip: Place | None, has_inner_archives: bool) -> Tree:
+        if not is_folder(real_source(source)) or has_inner_archives:
+            raise CatalogError(source, "an archive in a bucket cannot be read", "Upload its files.")
+        return Tree(volume_at(source, skip), self._store)
 
     def _compare_checksum(self, schema: Schema, archive: Path, found: str) -> None:
         if schema.checksum and schema.checksum.lower().removeprefix("sha256:") != found:

@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import xxhash
 
-from pipeline.storage.buckets.connection import BucketError, ObjectChangedError, bucket_errors, store_for
+from pipeline.storage.buckets.connection import BucketError, ObjectChangedError, RequestError, request, request_once
 from pipeline.support.places import BucketPath
 from pipeline.support.stamps import Stamp
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
     from obstore import GetOptions, ObjectMeta
+    from obstore.store import S3Store
 
 _FIRST_BLOCK_BYTES = 1 << 16
 _MAX_BLOCK_BYTES = 1 << 23
-_WHOLE_FILE_BYTES = 1 << 20
-"""Up to this size, a second request costs more than the rest of the object."""
+_OPENING_BYTES = 1 << 18
+"""What comes with the request that opens an object. Most clips are smaller."""
 
 
 class ObjectState(NamedTuple):
@@ -39,28 +40,30 @@ def object_state(place: BucketPath) -> ObjectState | None:
     if not place.key:
         return None
     try:
-        with bucket_errors(place):
-            return ObjectState.of(store_for(place).head(place.key))
+        return ObjectState.of(request(place, lambda store: store.head(place.key)))
     except FileNotFoundError:
         return None
 
 
 def read_object(place: BucketPath) -> tuple[bytes, ObjectState]:
-    with bucket_errors(place):
-        result = store_for(place).get(place.key)
-        state = ObjectState.of(result.meta)
-        return bytes(result.bytes()), state
+    return request(place, lambda store: _get(store, place, {}))
 
 
 def open_object(place: BucketPath, state: ObjectState | None = None) -> "ObjectFile":
     """Every read is of the object with that state, or else of the one that is there now."""
     if state:
         return ObjectFile(_Ranges(place, state))
-    with bucket_errors(place):
-        result = store_for(place).get(place.key)
-        state = ObjectState.of(result.meta)
-        content = bytes(result.bytes()) if state.bytes <= _WHOLE_FILE_BYTES else b""
+    try:
+        content, state = request_once(place, lambda store: _get(store, place, {"range": (0, _OPENING_BYTES)}))
+    except RequestError:  # An empty object has no range to give.
+        content, state = b"", ObjectState.of(request(place, lambda store: store.head(place.key)))
     return ObjectFile(_Ranges(place, state, content))
+
+
+def _get(store: "S3Store", place: BucketPath, options: "GetOptions") -> tuple[bytes, ObjectState]:
+    result = store.get(place.key, options=options)
+    state = ObjectState.of(result.meta)
+    return bytes(result.bytes()), state
 
 
 class ObjectFile(io.BufferedReader):
@@ -125,10 +128,9 @@ class _Ranges(io.RawIOBase):
     def _read(self, start: int, end: int) -> memoryview:
         options: GetOptions = {"range": (start, end), "if_match": f'"{self.state.etag}"'}
         try:
-            with bucket_errors(self._place):
-                result = store_for(self._place).get(self._place.key, options=options)
-                if ObjectState.of(result.meta) != self.state:  # Not every server heeds the condition.
-                    raise ObjectChangedError(self._place)
-                return memoryview(result.bytes())
+            content, state = request(self._place, lambda store: _get(store, self._place, options))
         except FileNotFoundError:
             raise ObjectChangedError(self._place) from None
+        if state != self.state:  # Not every server heeds the condition.
+            raise ObjectChangedError(self._place)
+        return memoryview(content)

@@ -1,0 +1,64 @@
+"""A prefix in a bucket as a volume."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from io import BufferedReader
+
+from pipeline.storage.buckets.listing import Listing, listings
+from pipeline.storage.buckets.objects import open_object, read_object
+from pipeline.storage.contents import MAX_FILE_BYTES, TOO_LARGE, Content, content_of
+from pipeline.storage.names import Names
+from pipeline.storage.root import Root
+from pipeline.storage.volume import Folder, Volume
+from pipeline.support.errors import disk_errors
+from pipeline.support.places import BucketPath, Place
+from pipeline.support.stamps import ABSENT, Stamp
+from pipeline.support.threads import in_threads
+
+_MISSING = "No such file or directory"
+
+
+class BucketVolume(Volume):
+    def __init__(self, root: BucketPath, skip: Place | None = None) -> None:
+        self.root = Root(str(root))
+        self.readable = (self.root.address_of(""),)
+        self._place, self._skip = root, f"{skip}/"
+        self._listings = listings()
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return self._listings.below(self._place)
+
+    def list(self, folder: str) -> Folder:
+        stamps = {folder: self.stamp(folder)}
+        if not (listed := self._listing.folders.get(folder)):
+            return Folder(stamps, error=_MISSING)
+        folders = sorted(name for name in listed.folders if self.real(f"{folder}{name}/") != self._skip)
+        return Folder(stamps, Names(listed.files()), Names(folders))
+
+    def stamp(self, path: str) -> Stamp:
+        return self._listing.stamp(path)
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[tuple[BufferedReader, Stamp]]:
+        with disk_errors(self.real(path)), open_object(self._place / path) as file:
+            yield file, file.state.stamp
+
+    def read_contents(self, paths: Sequence[str], encoding: str, tidy: bool) -> Generator[Content, None, None]:
+        def read(path: str) -> Content:
+            if (listed := self.stamp(path))[0] > MAX_FILE_BYTES:
+                return listed, None, TOO_LARGE
+            try:
+                content, state = read_object(self._place / path)
+            except FileNotFoundError:
+                return ABSENT, None, _MISSING
+            return content_of(state.stamp, content, encoding, tidy)
+
+        return in_threads(read, paths)
+
+    def real(self, path: str) -> str:
+        return self.root.address_of(path)
+
+    def inner_folder(self, absolute: str) -> str | None:
+        return None  # It starts with a slash, so it is on a disk.

@@ -17,7 +17,7 @@ from pipeline.support.problems import Kind, Problem
 from pipeline.support.workers import has_cores_to_spare, map_on_all_cores
 
 _SECONDS_TO_JUDGE_BY = 0.05
-_SECONDS_WORTH_WORKERS = 1.2
+_SECONDS_WORTH_WORKERS = 1.5
 _TASK_BYTES = 1 << 20
 _TASK_FILES = 200
 _MAX_HANDED_BYTES = 16 << 20

@@ -30,6 +30,7 @@ TIMED_COLUMNS: dict[str, dict[str, object]] = {
     "tier": {"source_column": "tier"},
     "speaker_id": {"source_column": "speaker_id"},
 }
+_DOCUMENT_COLUMNS = {"text": {"source_column": "text"}}
 
 FORMATS = {
     "csv": Format("delimited.Delimited", (".csv",), may_have_header=True, is_sidecar_text=True),
@@ -45,8 +46,8 @@ FORMATS = {
     "eaf": Format("eaf.Eaf", (".eaf",), columns=TIMED_COLUMNS),
     "srt": Format("subtitles.Srt", (".srt",), columns=TIMED_COLUMNS),
     "vtt": Format("subtitles.Vtt", (".vtt",), columns=TIMED_COLUMNS),
-    "docx": Format("docx.Docx", (".docx",), columns={"text": {"source_column": "text"}}),
-    "pdf": Format("pdf.Pdf", (".pdf",)),
+    "docx": Format("docx.Docx", (".docx",), columns=_DOCUMENT_COLUMNS),
+    "pdf": Format("pdf.Pdf", (".pdf",), columns=_DOCUMENT_COLUMNS),
     "tmx": Format("tmx.Tmx", (".tmx",)),
     "kaldi": Format("speech_lists.KaldiList", columns=speech_columns.LIST),
     "festival": Format("speech_lists.Festival", columns=speech_columns.LIST),

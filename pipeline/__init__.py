@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline.support.errors import CatalogError, DataLoadWarning, SchemaValidationWarning, TaskValidationWarning
 
 if TYPE_CHECKING:
-    from pipeline.api import ingest, load, read
+    from pipeline.api import ingest, load, query, read
 
 __all__ = [
     "CatalogError",
@@ -14,13 +14,14 @@ __all__ = [
     "TaskValidationWarning",
     "ingest",
     "load",
+    "query",
     "read",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `catalog --help` does not wait for Arrow.
-    if name in ("ingest", "load", "read"):
+    if name in ("ingest", "load", "query", "read"):
         from pipeline import api
 
         return getattr(api, name)

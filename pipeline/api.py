@@ -1,13 +1,15 @@
-"""`pipeline.load`, `pipeline.ingest` and `pipeline.read`."""
+"""The functions of the package: `load`, `ingest`, `read` and `query`."""
 
 import os
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.frames import as_frame, read_table
 from pipeline.catalog.reading import open_version
+from pipeline.derive.dispatch import make_candidate
 from pipeline.ingestion import run
 from pipeline.ingestion.contracts import broken_contract
 from pipeline.ingestion.discovery import Request
@@ -15,7 +17,13 @@ from pipeline.ingestion.loading import load_table
 from pipeline.schema import Schema, load_schema
 from pipeline.storage.buckets.listing import listing_once
 from pipeline.storage.tree import is_gone
-from pipeline.support.errors import DataLoadWarning, SchemaValidationWarning, TaskValidationWarning, disk_errors
+from pipeline.support.errors import (
+    CatalogError,
+    DataLoadWarning,
+    SchemaValidationWarning,
+    TaskValidationWarning,
+    disk_errors,
+)
 from pipeline.support.places import Place, parse_place
 from pipeline.support.settings import Settings
 from pipeline.support.text import listed, visible
@@ -31,6 +39,8 @@ def load(
 ) -> "pd.DataFrame":
     """The dataset as one table in source order, under the same checks as `ingest`. Writes no catalog."""
     parsed = _schema(schema)
+    if parsed.is_set:
+        raise CatalogError(parsed.file, "a training set has no files to load", "Use `ingest`, and then `read`.")
     with disk_errors(root), listing_once():
         loaded = load_table(parsed, parse_place(root), max_unresolved)
     if broken := broken_contract(parsed.task, loaded.table.column_names):
@@ -42,15 +52,30 @@ def load(
 
 def ingest(
     schema: PathLike | Mapping[str, Any],
-    root: PathLike,
+    root: PathLike | None = None,
     out: PathLike | None = None,
     force: bool = False,
     *,
     max_unresolved: float | None = None,
 ) -> run.Report:
-    """Publishes the dataset at `root`, a folder or an archive, as Parquet under `out`."""
+    """Publishes the dataset at `root`, a folder or an archive, as Parquet under `out`. A training set has no root."""
     parsed = _schema(schema)
-    return run.ingest(Request(parsed, parse_place(root), Dataset(_out(out), parsed.dataset_id), force, max_unresolved))
+    dataset = Dataset(_out(out), parsed.dataset_id)
+    if root is None and not parsed.is_set:
+        raise CatalogError(parsed.file, "expected a root, which only a training set can do without", "Give one.")
+    source = dataset.out if root is None or parsed.is_set else parse_place(root)
+    return run.ingest(Request(parsed, source, dataset, force, max_unresolved), make_candidate)
+
+
+def query(sql: str, out: PathLike | None = None) -> "pd.DataFrame":
+    """Runs DuckDB's SQL over the views `datasets`, `utterances` and `"<dataset_id>"`."""
+    from pipeline.sql import run as sql_run
+
+    usual = Settings.from_env()
+    settings = replace(usual, out=_out(out))
+    # The schemas folder of the settings says nothing about another output folder.
+    with disk_errors(settings.out), sql_run.query(sql, settings, with_schemas=settings == usual) as reader:
+        return as_frame(sql_run.with_plain_numbers(reader.read_all()))
 
 
 def read(

@@ -1,5 +1,6 @@
 # No index: the folders are <speaker>/<language>/.
 dataset_id: example-glob
+name: Clips in folders
 task: OTH
 root_strategy: glob
 file_pattern: "**/*.mp3"

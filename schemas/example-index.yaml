@@ -1,5 +1,7 @@
 # One index file, whose `split` column gives the partitions. Clip 0004 is missing on purpose.
 dataset_id: example-index
+name: Clips with an index
+language: en
 task: ASR
 index_file: metadata.tsv
 base_audio_path: clips/

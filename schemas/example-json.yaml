@@ -1,5 +1,7 @@
 # A JSON file for each recording, with a list of time-aligned utterances.
 dataset_id: example-json
+name: A call in segments
+language: en
 task: ASR
 root_strategy: paired_glob
 format: json

@@ -1,5 +1,7 @@
 # A folder for each section, each with its own index and audio.
 dataset_id: example-sections
+name: Two recording sessions
+language: en
 task: TTS
 root_strategy: multi_sections
 section_root: sessions

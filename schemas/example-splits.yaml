@@ -1,5 +1,7 @@
 # A file for each split, as Common Voice has.
 dataset_id: example-splits
+name: Clips in three splits
+language: en
 task: ASR
 root_strategy: multi_split
 splits: [train, dev, test]

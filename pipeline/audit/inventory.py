@@ -19,6 +19,7 @@ from pipeline.catalog.reading import OpenVersion
 _CLIPS_AT_ONCE = 100_000
 _FACTS = {
     "seconds": pa.float64(),
+    "audio_digest": pa.uint64(),
     "sample_rate": pa.uint32(),
     "channels": pa.uint16(),
     "error": pa.dictionary(pa.int32(), pa.string()),

@@ -10,6 +10,7 @@ from pipeline.audit.findings import FINDING_SCHEMA, Finder
 from pipeline.audit.gaps import unmade_checks, unseen_rows
 from pipeline.audit.inventory import spans_of, take_inventory
 from pipeline.audit.matches import find_copies, find_leaks, find_repeats, read_splits
+from pipeline.audit.row_facts import store_row_facts
 from pipeline.audit.splits import distinct, warnings_for
 from pipeline.audit.summary import EXAMPLES, FINDINGS, FOLDER, Audit, footer_of
 from pipeline.audit.utterances import require_audio
@@ -35,6 +36,8 @@ def audit(dataset: Dataset, decode: bool, progress: Callable[[str], None], limit
 def _audit(dataset: Dataset, opened: OpenVersion, decode: bool, progress: Callable[[str], None], limit: int) -> Audit:
     version, spans = opened.version, spans_of(opened)
     inventory = take_inventory(dataset, opened, decode, progress)
+
+    store_row_facts(dataset, opened, inventory)
 
     progress("comparing rows")
     splits = read_splits(opened)

@@ -64,7 +64,7 @@ class Audit:
 
 def footer_of(audit: Audit, version: Version, watched_stamps: list[int]) -> dict[bytes, str]:
     shortened = {check: Finding(it.count, it.examples[:EXAMPLES]) for check, it in audit.findings.items()}
-    stored = vars(audit) | {"findings": shortened, "rows_digest": _rows_digest(version)}
+    stored = vars(audit) | {"findings": shortened, "rows_digest": rows_digest(version)}
     stored["stamps_digest"] = digest(watched_stamps)
     return {AUDIT_KEY: json.dumps(stored, default=asdict)}
 
@@ -72,15 +72,33 @@ def footer_of(audit: Audit, version: Version, watched_stamps: list[int]) -> dict
 @listing_once()
 def stored_audit(dataset: Dataset, version: Version) -> Audit | None:
     """The last audit, if it was of this version's rows and no watched clip has changed. No clip is opened."""
+    return _read_audit(dataset, version, watch_clips=True)
+
+
+def last_audit(dataset: Dataset, version: Version) -> Audit | None:
+    """As `stored_audit`, with no look at the clips."""
+    return _read_audit(dataset, version, watch_clips=False)
+
+
+def total_hours(version: Version, audit: Audit | None) -> float | None:
+    """A set counts its own rows, since it may hold only some segments of a recording."""
+    if version.hours_by:
+        return sum(version.hours_by["dataset"].values())
+    return audit.seconds / 3600 if audit else None
+
+
+def _read_audit(dataset: Dataset, version: Version, watch_clips: bool) -> Audit | None:
     try:
         with dataset.files.open(FINDINGS) as file:
             stored = json.loads(pq.read_metadata(file).metadata[AUDIT_KEY])
-        if stored.pop("rows_digest") != _rows_digest(version):
+        if stored.pop("rows_digest") != rows_digest(version):
             return None
-        with dataset.files.open(CLIPS) as file:
-            stamps_now = [state_of(path, tuple(version.readable)).stamp for path, _ in watched_clips(file)]
-        if stored.pop("stamps_digest") != digest(stamps_now):
-            return None
+        stamps_digest = stored.pop("stamps_digest")
+        if watch_clips:
+            with dataset.files.open(CLIPS) as file:
+                stamps_now = [state_of(path, tuple(version.readable)).stamp for path, _ in watched_clips(file)]
+            if stamps_digest != digest(stamps_now):
+                return None
         stored["partitions"] = {name: Amount(**it) for name, it in stored["partitions"].items()}
         stored["findings"] = {check: Finding(**it) for check, it in stored["findings"].items()}
         return Audit(**stored)
@@ -100,6 +118,6 @@ def watched_clips(table: Path | pa.NativeFile) -> list[tuple[str, int]]:
     return clips
 
 
-def _rows_digest(version: Version) -> str:
+def rows_digest(version: Version) -> str:
     partitions = [(it.name, it.fingerprint, it.table.name) for it in version.partitions]
     return digest(partitions, version.root, json.dumps(asdict(version.roles), sort_keys=True))

@@ -162,7 +162,7 @@ def _shown(side: _Side, positions: Ints) -> dict[int, _Shown]:
 
 def _describe(partition: OpenPartition, rows: Rows, comparison: Comparison) -> list[_Shown]:
     version, utterances = partition.version, rows.utterances
-    clips = clip_names(utterances["path"], version, comparison).to_pylist()
+    clips = clip_names(utterances["path"], comparison).to_pylist()
     cells = comparable(rows, version, comparison).to_pylist() or [{}] * len(clips)
     return [
         _Shown(partition.name, it["row"], clip, it["start"], it["text"] if version.roles.text else _joined(own), own)

@@ -27,6 +27,8 @@ def read_table(dataset: Dataset, opened: OpenVersion, moved_to: Place | None = N
     table = pa.concat_tables([partition.read() for partition in opened.partitions])
     if moved_to is None:
         return table
+    if opened.version.made_from:
+        raise CatalogError(dataset.id, "a training set has no one root", "Ingest its datasets where they are now.")
     old_root, new_root = Root(opened.version.root), _root_at(dataset, opened.version, moved_to)
     for name in opened.version.path_columns:
         inner = old_root.paths_of(table[name])

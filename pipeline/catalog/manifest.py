@@ -10,6 +10,7 @@ import pyarrow as pa
 from pydantic import TypeAdapter
 
 from pipeline.mapping.roles import Roles
+from pipeline.schema.descriptions import Description
 from pipeline.support.errors import CatalogError
 from pipeline.support.problems import PATH_KINDS, Kind
 
@@ -78,6 +79,17 @@ class Partition:
 
 
 @dataclass(frozen=True)
+class Input:
+    """A version that a training set was made from."""
+
+    dataset_id: str
+    version: int
+    gives_rows: bool
+    """False if it was only held out."""
+    description: Description
+
+
+@dataclass(frozen=True)
 class Version:
     dataset_id: str
     number: int
@@ -99,6 +111,9 @@ class Version:
     schema_commit: str | None
     schema_keys: dict[str, object] | None
     """The schema itself. Format 1 did not store it."""
+    made_from: tuple[Input, ...] = ()
+    hours_by: dict[str, dict[str, float]] = field(default_factory=dict)
+    """A training set's hours by `dataset`, by `language` and by `license`."""
     format_version: int = FORMAT_VERSION
 
     @property

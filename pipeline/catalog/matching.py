@@ -14,7 +14,7 @@ import xxhash
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.inputs import all_fingerprints, read_inputs
 from pipeline.catalog.manifest import Version
-from pipeline.catalog.reading import OpenPartition, Rows
+from pipeline.catalog.reading import OpenPartition, Rows, open_version
 from pipeline.readers.base import Ints
 from pipeline.storage.root import Root, without_prefix
 
@@ -27,8 +27,8 @@ _SAMPLE_PATHS = 2_000
 class Comparison:
     """How the rows of one version are made comparable to those of the other."""
 
-    prefix: str
-    """The folders that only wrap this release, and are cut from its paths."""
+    wrappers: list[tuple[Root, str]]
+    """What is cut from its paths: a root, and the folders below it that only wrap a release."""
     columns: list[str]
     """Those that both versions have, less the ones that name the partition."""
     as_text: list[str]
@@ -53,11 +53,31 @@ def comparisons(
         left_out |= {before.roles.audio or "", after.roles.audio or ""}
     columns = [name for name in after.dtypes if name in before.dtypes and name not in left_out]
     as_text = [name for name in columns if before.dtypes[name] != after.dtypes[name]]
-    old_prefix, new_prefix = _prefixes(dataset, old, new)
+    old_wrappers, new_wrappers = _wrappers(dataset, old, new)
     return (
-        Comparison(old_prefix, columns, as_text, by_clip),
-        Comparison(new_prefix, columns, as_text, by_clip),
+        Comparison(old_wrappers, columns, as_text, by_clip),
+        Comparison(new_wrappers, columns, as_text, by_clip),
     )
+
+
+def _wrappers(
+    dataset: Dataset, old: Sequence[OpenPartition], new: Sequence[OpenPartition]
+) -> tuple[list[tuple[Root, str]], list[tuple[Root, str]]]:
+    before, after = old[0].version, new[0].version
+    if not (before.made_from and after.made_from):
+        old_prefix, new_prefix = _prefixes(dataset, old, new)
+        return [(Root(before.root), old_prefix)], [(Root(after.root), new_prefix)]
+    # A set's paths are those of its datasets, and move only where one of those has another version.
+    old_wrappers, new_wrappers = [], []
+    earlier = {it.dataset_id: it.version for it in before.made_from if it.gives_rows}
+    for made_from in after.made_from:
+        if made_from.gives_rows and earlier.get(made_from.dataset_id, made_from.version) != made_from.version:
+            source = Dataset(dataset.out, made_from.dataset_id)
+            with open_version(source, earlier[source.id]) as first, open_version(source, made_from.version) as second:
+                ours, theirs = _wrappers(source, first.partitions, second.partitions)
+            old_wrappers += ours
+            new_wrappers += theirs
+    return old_wrappers, new_wrappers
 
 
 def _partition_columns(version: Version) -> list[str]:
@@ -111,13 +131,16 @@ def comparable(rows: Rows, version: Version, comparison: Comparison) -> pa.Table
     for name in comparison.columns:
         values = rows.table[name]
         if name in version.path_columns:
-            values = clip_names(values, version, comparison)
+            values = clip_names(values, comparison)
         columns[name] = values.cast(pa.string()) if name in comparison.as_text else values
     return pa.table(columns)
 
 
-def clip_names(paths: pa.ChunkedArray, version: Version, comparison: Comparison) -> pa.ChunkedArray:
-    return without_prefix(Root(version.root).paths_of(paths), comparison.prefix)
+def clip_names(paths: pa.ChunkedArray, comparison: Comparison) -> pa.ChunkedArray:
+    names = paths.cast(pa.string())
+    for root, folders in comparison.wrappers:
+        names = without_prefix(root.paths_of(names), folders)
+    return names
 
 
 def hash_rows(partitions: Sequence[OpenPartition], comparison: Comparison) -> HashedRows:
@@ -129,7 +152,7 @@ def hash_rows(partitions: Sequence[OpenPartition], comparison: Comparison) -> Ha
             count = len(rows.table)
             content = identity = _hash_columns(comparable(rows, version, comparison).columns, count)
             if comparison.by_clip:
-                clips = clip_names(rows.utterances["path"], version, comparison)
+                clips = clip_names(rows.utterances["path"], comparison)
                 identity = _hash_columns([clips, rows.utterances["start"].fill_null(0.0)], count)
                 # A row whose file was not found has no clip to be known by.
                 identity = np.where(clips.is_null().to_numpy(), content, identity)

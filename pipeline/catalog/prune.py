@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pipeline.catalog.dataset import Dataset, published_ids
 from pipeline.catalog.inputs import all_fingerprints, read_inputs
+from pipeline.catalog.lineage import versions_in_sets
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.names import GONE, PRUNED, VERSIONS, inputs_name, numbers_in, version_name
 from pipeline.storage.archives.store import delete_unpacked, unpacked_bytes, unpacked_key
@@ -44,7 +45,7 @@ def preview_prune(dataset: Dataset, keep: int) -> Pruning:
 
 
 def prune(dataset: Dataset, keep: int) -> Pruning:
-    """Keeps the `keep` newest versions, and always the newest and the current one."""
+    """Keeps the `keep` newest versions, and always the newest, the current one, and those that sets were made from."""
     deleted, in_use = [], []
     with dataset.writing():
         for version in _older_versions(dataset, keep):
@@ -86,8 +87,8 @@ def _spare_chosen_version(dataset: Dataset) -> int | None:
 def _older_versions(dataset: Dataset, keep: int) -> list[Version]:
     if not (numbers := dataset.numbers()[: -max(keep, 1)]):
         return []
-    current = dataset.version().number
-    return [version for number in numbers if number != current and (version := dataset.manifest(number))]
+    needed = {dataset.version().number, *versions_in_sets(dataset)}
+    return [version for number in numbers if number not in needed and (version := dataset.manifest(number))]
 
 
 def _half_pruned(dataset: Dataset) -> list[Version]:

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Partition, StoredFile, Version
 from pipeline.catalog.names import version_name
-from pipeline.mapping.times import segments_of
+from pipeline.mapping.times import Segments, segments_of
 from pipeline.readers.base import Ints
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.problems import Kind, Problem, problems_in
@@ -84,11 +84,14 @@ class OpenPartition:
             "split": roles.split,
         }.items():
             columns[role] = table[name].cast(pa.string()) if name else pa.nulls(len(table), pa.string())
-        segments = segments_of(table, roles)
+        start, end, is_unreadable = self.segments(table, positions)
+        return Rows(table, pa.table(columns | {"start": start, "end": end, "unreadable_time": is_unreadable}))
+
+    def segments(self, table: pa.Table, positions: Ints) -> Segments:
+        """The times of the rows at these positions, given a table of them that has the columns of times."""
+        segments = segments_of(table, self.version.roles)
         has_no_start = segments.start.is_null().to_numpy(zero_copy_only=False)
-        is_unreadable = segments.is_unreadable | (has_no_start & self._has_lost_time[positions])
-        columns |= {"start": segments.start, "end": segments.end, "unreadable_time": is_unreadable}
-        return Rows(table, pa.table(columns))
+        return segments._replace(is_unreadable=segments.is_unreadable | (has_no_start & self._has_lost_time[positions]))
 
     def problems(self, kinds: Collection[str] = ()) -> Iterator[Problem]:
         """Of those kinds, or else all."""
@@ -149,6 +152,16 @@ def open_version(
                 version = dataset.version(number)  # It was pruned just now.
         chosen = _chosen(dataset, version, partitions)
         yield OpenVersion(version, [OpenPartition(dataset, version, partition, stack) for partition in chosen])
+
+
+@contextmanager
+def open_known(dataset: Dataset, version: Version) -> Iterator[OpenVersion]:
+    """A version whose manifest is read already. It is quicker than `open_version`, for hundreds of datasets."""
+    with ExitStack() as stack:
+        is_kept = stack.enter_context(dataset.files.in_use(version_name(version.number)))
+        if not is_kept and dataset.numbers():
+            raise CatalogError(dataset.id, f"version {version.number} was pruned just now", "Run this again.")
+        yield OpenVersion(version, [OpenPartition(dataset, version, it, stack) for it in version.partitions])
 
 
 def _chosen(dataset: Dataset, version: Version, names: Collection[str]) -> list[Partition]:

@@ -1,13 +1,13 @@
 """The `catalog` command. Each command imports what it needs as it runs, so that `--help` answers at once."""
 
-import sys
 from typing import Any
 
 import click
 
-from pipeline.cli import audit, export, inspect, onboarding, running, versions
+from pipeline.cli import audit, export, inspect, onboarding, query, running, versions
 from pipeline.cli.output import complain
 from pipeline.support.errors import CatalogError, disk_errors
+from pipeline.support.imports import keep_pandas_out
 
 
 class _Commands(click.Group):
@@ -32,21 +32,13 @@ def catalog() -> None:
 
 for _command in (
     *(running.dev, running.ingest, inspect.validate, inspect.status, inspect.problems),
+    query.query,
     *(versions.history, versions.diff, versions.rollback, versions.prune),
     *(audit.audit, export.export, onboarding.init, onboarding.fetch),
 ):
     catalog.add_command(_command)
 
 
-class _NoPandas:
-    """Arrow imports pandas if it can, which takes longer than a small ingest, and then has no use for it."""
-
-    @staticmethod
-    def find_spec(name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name=name)
-
-
 def main() -> None:
-    sys.meta_path.insert(0, _NoPandas)
+    keep_pandas_out()
     catalog(prog_name="catalog")

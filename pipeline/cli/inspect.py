@@ -23,14 +23,17 @@ if TYPE_CHECKING:
 def validate(settings: Settings, paths: tuple[Path, ...], json_schema: bool, as_json: bool) -> None:
     """Check schema files or folders. Needs no data."""
     from pipeline.schema import Schema
-    from pipeline.schema.registry import entries_of, schema_files
+    from pipeline.schema.registry import entries_of, schema_files, schemas_folder, with_set_errors
 
     if json_schema:
         print_json({"$schema": "https://json-schema.org/draft/2020-12/schema"} | Schema.model_json_schema())
         return
     places = paths or [ready_schemas(settings)]
     files = {file.resolve(): file for path in places for file in (schema_files(path) if path.is_dir() else [path])}
-    entries = list(entries_of(files.values()).values())
+    given = entries_of(files.values())
+    # A set that is checked by itself may name any dataset of the schemas folder.
+    others = entries_of(schema_files(schemas_folder(settings)) if paths else [])
+    entries = list(with_set_errors(given, others | given).values())
     warnings = {entry.id: [] if entry.error else entry.schema.warnings for entry in entries}
     invalid = sum(bool(entry.error) for entry in entries)
     if as_json:
@@ -73,10 +76,12 @@ def status(settings: Settings, as_json: bool) -> None:
     shown, folded = fold_idle(lines, lambda line: line.status == "no_data" and line.rows is None)
     if shown:
         header = ["dataset", "partition", "status", "version", "task", "rows", "problems", "hours", "published (UTC)"]
-        print_table([*header, "commit"], map(_status_row, shown))
+        print_table([*header, "commit", "name"], map(_status_row, shown))
     if folded:
         say(f"{counted(folded, 'dataset')} with no data in {settings.data}; --json lists them")
     datasets = {line.dataset_id: line for line in lines if line.version}.values()
+    if corpora := [line for line in datasets if not line.is_set]:
+        say(_totals(corpora, sum(line.rows or 0 for line in lines if not line.is_set)))
     for line in datasets:
         if line.version != line.newest_version:
             say(f"{line.dataset_id} is rolled back to version {line.version} from {line.newest_version}.")
@@ -88,10 +93,20 @@ def status(settings: Settings, as_json: bool) -> None:
         complain("error", error)
 
 
+def _totals(corpora: list["Line"], rows: int) -> str:
+    """Training sets are left out, as their rows are counted where they came from."""
+    totals = f"In all: {counted(len(corpora), 'dataset')}, {counted(rows, 'row')}"
+    hours = [line.dataset_hours for line in corpora if line.dataset_hours is not None]
+    if not hours:
+        return f"{totals}. `catalog audit` measures the hours."
+    audited = "" if len(hours) == len(corpora) else f" in the {len(hours):,} that the audit has measured"
+    return f"{totals}, {sum(hours):,.2f} hours{audited}, with each clip counted once."
+
+
 def _status_row(line: "Line") -> list[object]:
     figures = [line.rows, line.problems, line.hours]
     origin = [short_time(line.published_at), (line.schema_commit or "")[:7]]
-    return [line.dataset_id, line.partition, line.status, line.version, line.task, *figures, *origin]
+    return [line.dataset_id, line.partition, line.status, line.version, line.task, *figures, *origin, line.name]
 
 
 @click.command()

@@ -54,26 +54,26 @@ def ingest(
     if root and not schema_file and len(ids) != 1:
         raise click.UsageError("--root needs --schema or one dataset id.")
     from pipeline.catalog.dataset import Dataset
+    from pipeline.derive.dispatch import make_candidate
     from pipeline.ingestion import run
-    from pipeline.ingestion.discovery import Request
+    from pipeline.ingestion.discovery import Request, find_source
     from pipeline.schema import registry
-    from pipeline.storage.archives.roots import find_data
     from pipeline.support import git
 
     folder = schema_file.parent if schema_file else ready_schemas(settings)
     entries = registry.entries_of([schema_file]) if schema_file else registry.scan(settings)
     commits, by_name = git.commits(folder), bool(ids or schema_file)
     reports = []
-    for entry in registry.select(entries, ids, folder):
+    for entry in registry.in_dependency_order(registry.select(entries, ids, folder)):
         try:
             schema = entry.schema
-            if source := root or find_data(settings.data, entry.id):
+            if source := root or find_source(schema, settings):
                 with progress(entry.id) as report_progress:
                     dataset, commit = Dataset(settings.out, entry.id), commits.get(entry.file)
                     request = Request(schema, source, dataset, force, max_unresolved, (), commit, report_progress)
-                    reports.append(run.ingest(request))
+                    reports.append(run.ingest(request, make_candidate))
             else:
-                error = str(run.no_data(settings.data, entry.id)) if by_name else None
+                error = str(run.no_data(settings.data, schema)) if by_name else None
                 reports.append(run.Report(entry.id, "no_data", error=error))
         except CatalogError as failure:
             reports.append(run.Report(entry.id, "failed", error=str(failure)))
@@ -90,6 +90,8 @@ def ingest(
 
 
 def _print_reports(reports: list["Report"], settings: Settings) -> None:
+    from pipeline.support.problems import INTENDED_KINDS
+
     shown, folded = fold_idle(reports, lambda report: report.status == "no_data")
     if shown:
         header = ["dataset", "status", "version", "rows", "partitions", "unresolved paths", "problems"]
@@ -98,10 +100,21 @@ def _print_reports(reports: list["Report"], settings: Settings) -> None:
         say(f"{counted(folded, 'dataset')} with no data in {settings.data}")
     if not reports:
         say("There are no schemas. `catalog init PATH --write` drafts one.")
+    for report in reports:
+        if report.made_from and report.status == "published":
+            _print_set(report)
     if any(report.partitions for report in reports):
         say(f"The tables are in {settings.out}")
-    if troubled := next((report for report in reports if report.problems), None):
+    if troubled := next((report for report in reports if report.problems.keys() - INTENDED_KINDS), None):
         say(f"To see what went wrong, and where: catalog problems {troubled.dataset_id}")
+
+
+def _print_set(report: "Report") -> None:
+    sources = ", ".join(f"{name}@{number}" for name, number in report.made_from.items())
+    dropped = ", ".join(f"{count:,} {kind}" for kind, count in report.problems.items()) or "nothing"
+    say(f"{report.dataset_id} is made from {sources}. Dropped: {dropped}.")
+    for by, hours in report.hours.items():
+        say(f"  hours by {by}: " + ", ".join(f"{name} {amount:,.2f}" for name, amount in hours.items()))
 
 
 def _report_row(report: "Report") -> list[object]:

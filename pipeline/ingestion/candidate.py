@@ -1,6 +1,6 @@
 """The second stage: maps the changed sources into staged files, and describes the version that they would make."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -46,7 +46,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class _StagedSource:
+class StagedPartitions:
     partitions: list[Partition]
     files: dict[str, Path]
 
@@ -55,10 +55,10 @@ def map_columns(request: Request, discovery: Discovery, staging: Path) -> Candid
     origin = describe_origin(discovery.sources)
     if discovery.plan is None:
         assert discovery.newest
-        unchanged = replace(discovery.newest, number=discovery.newest.number + 1, partitions=discovery.kept)
-        return Candidate(unchanged, {}, origin, discovery.warnings)
+        return unchanged_candidate(discovery.newest, discovery.kept, origin, discovery.warnings)
     staging.mkdir(parents=True)
-    outline = _outline(request, discovery, discovery.plan)
+    tree = discovery.sources[0].tree
+    outline = outline_version(request, discovery.newest, discovery.plan, tree.root.address, tree.volume.readable)
     sink = partial(_stage, staging=staging, plan=discovery.plan, outline=outline)
     staged = map_into(sink, discovery.to_read, discovery.plan, request.progress)
     partitions = {it.name: it for it in [*discovery.kept, *(it for source in staged for it in source.partitions)]}
@@ -72,16 +72,23 @@ def map_columns(request: Request, discovery: Discovery, staging: Path) -> Candid
     return Candidate(version, files, origin, discovery.warnings)
 
 
+def unchanged_candidate(
+    newest: Version, kept: tuple[Partition, ...], origin: str, warnings: tuple[str, ...]
+) -> Candidate:
+    return Candidate(replace(newest, number=newest.number + 1, partitions=kept), {}, origin, warnings)
+
+
 def describe_origin(sources: tuple[Source, ...]) -> str:
     return sources[0].where if len(sources) == 1 else sources[0].tree.root.address
 
 
-def _outline(request: Request, discovery: Discovery, plan: Plan) -> Version:
+def outline_version(
+    request: Request, newest: Version | None, plan: Plan, root: str, readable: tuple[str, ...]
+) -> Version:
     """The next version, less its partitions."""
-    tree = discovery.sources[0].tree
     return Version(
         dataset_id=request.dataset.id,
-        number=discovery.newest.number + 1 if discovery.newest else 1,
+        number=newest.number + 1 if newest else 1,
         published_at=datetime.now(UTC).isoformat(timespec="seconds"),
         task=request.schema.task,
         dtypes=plan.dtypes,
@@ -89,20 +96,21 @@ def _outline(request: Request, discovery: Discovery, plan: Plan) -> Version:
         partitions=(),
         unpublished=(),
         source=str(request.source),
-        root=tree.root.address,
-        readable=tree.volume.readable,
+        root=root,
+        readable=readable,
         schema_digest=request.schema.digest,
         schema_commit=request.schema_commit,
         schema_keys=request.schema.model_dump(mode="json", exclude_defaults=True),
     )
 
 
-def _stage(source: Source, stream: Stream, staging: Path, plan: Plan, outline: Version) -> _StagedSource:
-    def write(only: str | None) -> _StagedSource:
+def _stage(source: Source, stream: Stream, staging: Path, plan: Plan, outline: Version) -> StagedPartitions:
+    def write(only: str | None) -> StagedPartitions:
         with SourceWriter(staging, plan.arrow_schema, only, plan.roles.split) as writer:
             for table, problems in stream():
                 writer.write(table, problems)
-            return _finish(source, writer, staging, outline)
+            stamps, declared = source.tree.stamps, source.schema.declared_partitions
+            return finish_partitions(writer, outline, declared, fingerprint(source, stamps), stamps, source.warnings)
 
     try:
         return write(source.partition)
@@ -110,24 +118,30 @@ def _stage(source: Source, stream: Stream, staging: Path, plan: Plan, outline: V
         return write(UNSPLIT)
 
 
-def _finish(source: Source, writer: SourceWriter, staging: Path, outline: Version) -> _StagedSource:
+def finish_partitions(
+    writer: SourceWriter,
+    outline: Version,
+    declared: list[str],
+    made_from: str,
+    inputs: Iterable[str],
+    warnings: list[str],
+) -> StagedPartitions:
+    """`made_from` is the fingerprint, and `inputs` are the paths that it covers."""
     writers = writer.partitions()
-    keys = partition_keys(source.schema.declared_partitions or writers)
-    made_from = fingerprint(source, source.tree.stamps)
-    (staging / made_from).write_bytes(encode_inputs(source.tree.stamps))
-    files = {inputs_name(made_from): staging / made_from}
+    keys = partition_keys(declared or writers)
+    (writer.folder / made_from).write_bytes(encode_inputs(inputs))
+    files = {inputs_name(made_from): writer.folder / made_from}
 
     def stored(file: Path) -> StoredFile:
         files[name := stored_name(outline.number)] = file
         return StoredFile(name, file.stat().st_size)
 
-    partitions = []
+    partitions, distinct_warnings = [], tuple(dict.fromkeys(warnings))
     for name, written in writers.items():
         own = {"partition": name, "partitions": list(keys), "counts": asdict(written.counts), "fingerprint": made_from}
         table, problems = map(stored, written.finish(_shared_footer(outline) | own))
-        warnings = tuple(dict.fromkeys(source.warnings))
-        partitions.append(Partition(name, keys[name], written.counts, table, problems, made_from, warnings))
-    return _StagedSource(partitions, files)
+        partitions.append(Partition(name, keys[name], written.counts, table, problems, made_from, distinct_warnings))
+    return StagedPartitions(partitions, files)
 
 
 def _shared_footer(version: Version) -> Footer:

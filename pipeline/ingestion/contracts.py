@@ -20,6 +20,7 @@ Problems = Callable[[], Iterable[Problem]]
 _SELECTING_KEYS = (
     *("root_strategy", "index_file", "file_pattern", "splits_file_pattern", "section_root"),
     *("record_path", "audio_extension", "extract_files", "index_files", "sheet", "tiers"),
+    *("datasets", "query", "hold_out", "hold_out_by", "split"),
 )
 
 
@@ -49,7 +50,9 @@ def check_candidate(request: Request, candidate: Candidate) -> None:
     def problems() -> Iterable[Problem]:
         return candidate.problems(dataset)
 
-    if candidate.staged and (counts.rows or counts.left_out or not version.unpublished):
+    if request.schema.is_set:
+        _check_set(candidate)
+    elif candidate.staged and (counts.rows or counts.left_out or not version.unpublished):
         check_rows(candidate.origin, counts, problems)
     if candidate.staged or request.max_unresolved is not None:
         tree = tree_at(version.root, dataset.out)
@@ -61,6 +64,15 @@ def check_candidate(request: Request, candidate: Candidate) -> None:
             if is_foreign(dataset.files, name):
                 fault = "this file was not published by the catalog"
                 raise LossError(dataset.folder / name, fault, "Move it, or use --force.")
+
+
+def _check_set(candidate: Candidate) -> None:
+    """Leaving most rows out is what a set is for."""
+    counts = candidate.version.counts
+    if not counts.rows:
+        dropped = ", ".join(f"{count:,} {kind}" for kind, count in counts.problems.items())
+        fault = f"no row is left of those that the query gave ({dropped})" if dropped else "the query gave no rows"
+        raise BreachError(candidate.origin, fault, "Try the query with `catalog query`, and check `hold_out`.")
 
 
 def broken_contract(task: str | None, columns: Collection[str]) -> str | None:

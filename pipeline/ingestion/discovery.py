@@ -12,9 +12,10 @@ from pipeline.mapping.plan import Plan, plan_columns
 from pipeline.readers.base import Source
 from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema
-from pipeline.storage.archives.roots import Roots, real_source
+from pipeline.storage.archives.roots import Roots, find_data, real_source
 from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place, is_within
+from pipeline.support.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,14 @@ class Discovery:
     """The partitions that the next version takes from the newest as they are."""
     newest: Version | None
     warnings: tuple[str, ...]
+
+
+def find_source(schema: Schema, settings: Settings) -> Place | None:
+    """A corpus's folder or archive. For a set it is the output folder, once all that the set needs is published."""
+    if not schema.is_set:
+        return find_data(settings.data, schema.dataset_id)
+    is_ready = all(Dataset(settings.out, reference.dataset_id).newest() for reference in schema.references)
+    return settings.out if is_ready else None
 
 
 def discover(request: Request) -> Discovery:
@@ -83,6 +92,8 @@ def _fits_beside(version: Version, schema: Schema, plan: Plan) -> bool:
 
 
 def check_output_is_apart(request: Request) -> None:
+    if request.schema.is_set:
+        return
     out, given = request.dataset.out.resolve(), real_source(request.source)
     # An output folder inside the root is skipped, but the links that lay inner archives over it would hide it.
     is_around = is_within(out, given) and (out == given or request.schema.extract_files)

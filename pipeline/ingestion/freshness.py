@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.inputs import latest_fingerprints, read_inputs
+from pipeline.catalog.lineage import current_set_fingerprint
 from pipeline.catalog.manifest import Partition, Version
 from pipeline.readers.base import Source
 from pipeline.readers.strategies import find_sources
@@ -37,9 +38,18 @@ def up_to_date(sources: Sequence[Source], dataset: Dataset, version: Version | N
     return [it for it in sources if _is_up_to_date(it, dataset, partitions_from(it, version), fingerprints)]
 
 
+def is_made_from(expected: str, dataset: Dataset, version: Version) -> bool:
+    """Whether all of the version is there, and came from what has this fingerprint."""
+    recorded = set(latest_fingerprints(dataset, version).values())
+    return recorded == {expected} and all(map(dataset.holds, version.partitions))
+
+
 def stale_partitions(schema: Schema, data: Place, dataset: Dataset) -> set[str] | None:
     """The partitions that an ingest would read again; None for all. It unpacks nothing."""
     try:
+        if schema.is_set:
+            newest = dataset.newest()
+            return set() if newest and is_made_from(current_set_fingerprint(schema, dataset), dataset, newest) else None
         roots = Roots(dataset.unpacked, lambda message: None, look_only=True)
         sources = find_sources(schema, roots.tree(schema, data, dataset.out.resolve()))
     except BucketError:

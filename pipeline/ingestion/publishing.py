@@ -63,7 +63,7 @@ def _publish_rows(request: Request, candidate: Candidate) -> Publication:
 def _content(version: Version) -> object:
     """All that makes a version differ from another. When and from which stamps it was made does not."""
     files = [(it.name, it.table, it.problems, it.warnings) for it in version.partitions]
-    return files, version.unpublished, version.schema_digest, version.roles, version.root
+    return files, version.unpublished, version.schema_digest, version.roles, version.root, version.made_from
 
 
 def _note_new_inputs(dataset: Dataset, newest: Version, same_rows: Version) -> None:

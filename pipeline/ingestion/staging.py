@@ -85,7 +85,7 @@ class SourceWriter:
     """Writes to the partition given, or else to the one that each row's split column names."""
 
     def __init__(self, folder: Path, schema: pa.Schema, partition: str | None, split_column: str | None) -> None:
-        self._folder, self._schema, self._split_column = folder, schema, split_column
+        self.folder, self._schema, self._split_column = folder, schema, split_column
         self._only = partition or (None if split_column else UNSPLIT)
         self._writers: dict[str, PartitionWriter] = {}
         self._first: PartitionWriter | None = None
@@ -116,6 +116,11 @@ class SourceWriter:
             rows = table if mine.all() else table.filter(mine)
             writer.write(rows, problems.filter(problem_codes == code), mine.cumsum() - 1)
 
+    def declare(self, partitions: list[str]) -> None:
+        """These get a file, in this order, whether or not they get a row."""
+        for partition in partitions:
+            self._writer(partition)
+
     def partitions(self) -> dict[str, PartitionWriter]:
         if not self._writers:
             self._writer(self._only or UNSPLIT)
@@ -123,11 +128,11 @@ class SourceWriter:
 
     def _writer(self, partition: str) -> PartitionWriter:
         if partition not in self._writers:
-            fresh = PartitionWriter(self._folder, self._schema) if self._writers else self._first_writer()
+            fresh = PartitionWriter(self.folder, self._schema) if self._writers else self._first_writer()
             self._writers[partition] = fresh
         return self._writers[partition]
 
     def _first_writer(self) -> PartitionWriter:
         """Takes the left-out rows that belong to no partition, even before the first partition has a name."""
-        self._first = self._first or PartitionWriter(self._folder, self._schema)
+        self._first = self._first or PartitionWriter(self.folder, self._schema)
         return self._first

@@ -53,8 +53,9 @@ def new_data_sensor(loaded: Loaded) -> dg.SensorDefinition:
 
 
 def _unpublished(loaded: Loaded) -> list[Entry]:
-    """Those with data, and the invalid, whose failure should show."""
-    present = [entry for entry in loaded.entries() if entry.error or loaded.has_data(entry)]
+    """Those with data, and the invalid, whose failure should show. `after_ingest` builds the training sets."""
+    corpora = [entry for entry in loaded.entries() if not entry.needs]
+    present = [entry for entry in corpora if entry.error or loaded.has_data(entry)]
     return [entry for entry in present if not loaded.current_version(entry)]
 
 

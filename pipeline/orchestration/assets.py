@@ -17,9 +17,16 @@ def dataset_asset(dataset_id: str, shape: Shape, labels: Labels) -> dg.AssetsDef
     outputs = ["result", *(spec.get_python_identifier() for spec in check_specs)]
     op_tags = {OP_DATASET_TAG: dataset_id}
 
-    @dg.graph(name=f"datasets__{keys.identifier(dataset_id)}", out={name: dg.GraphOut() for name in outputs})
-    def ingest() -> dict[str, Any]:
-        done = ops.validate_schema.tag(op_tags)()
+    needed = {name: it.key for name, it in after(list(shape.needs)).items() if it.key}
+
+    @dg.graph(
+        name=f"datasets__{keys.identifier(dataset_id)}",
+        ins={name: dg.GraphIn() for name in needed},
+        out={name: dg.GraphOut() for name in outputs},
+    )
+    def ingest(**upstream: Any) -> dict[str, Any]:
+        validate = ops.validate_schema.tag(op_tags)
+        done = validate(list(upstream.values())) if upstream else validate()
         for stage in (ops.discover_files, ops.map_columns, ops.check_contracts, ops.publish):
             done = stage.tag(op_tags)(done)
         return dict(zip(outputs, done, strict=True))
@@ -27,6 +34,8 @@ def dataset_asset(dataset_id: str, shape: Shape, labels: Labels) -> dg.AssetsDef
     content_kind = {"dagster/kind/audio" if shape.has_audio else "dagster/kind/text": ""} if shape.partitions else {}
     return dg.AssetsDefinition.from_graph(
         ingest,
+        keys_by_input_name=needed,
+        partition_mappings={name: dg.AllPartitionMapping() for name in needed},
         keys_by_output_name={"result": keys.dataset_key(dataset_id)},
         partitions_def=shape.partitions,
         backfill_policy=dg.BackfillPolicy.single_run() if shape.partitions else None,

@@ -9,7 +9,7 @@ from pipeline.ingestion.contracts import broken_contract
 from pipeline.orchestration import metadata
 from pipeline.orchestration.keys import CheckSpec, dataset_key
 from pipeline.orchestration.markup import code, table
-from pipeline.support.problems import PATH_KINDS, REMEDIES, Kind
+from pipeline.support.problems import INTENDED_KINDS, PATH_KINDS, REMEDIES, Kind
 from pipeline.support.text import counted
 
 CHECKS = {
@@ -17,7 +17,7 @@ CHECKS = {
     "paths": "Every path resolves to one file inside the dataset.",
     "rows": "Every source row is published whole.",
 }
-_ROW_KINDS = [kind for kind in Kind if kind not in PATH_KINDS]
+_ROW_KINDS = [kind for kind in Kind if kind not in (*PATH_KINDS, *INTENDED_KINDS)]
 
 
 def specs(dataset_id: str) -> list[CheckSpec]:

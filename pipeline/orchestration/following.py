@@ -8,6 +8,7 @@ import dagster as dg
 
 from pipeline.audit.summary import FINDINGS
 from pipeline.catalog.dataset import Dataset, published_ids
+from pipeline.catalog.lineage import resolve_all
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.names import VERSIONS, version_name
 from pipeline.ingestion.failures import last_failure
@@ -16,11 +17,13 @@ from pipeline.orchestration.history import History, histories
 from pipeline.orchestration.keys import Subject
 from pipeline.orchestration.launching import Loaded, sensor
 from pipeline.schema.registry import Entry, scan
+from pipeline.support.errors import CatalogError
 from pipeline.support.stamps import digest
 from pipeline.support.text import listed
 
 _DESCRIPTION = (
-    "Audits each new version, rewrites the catalog table when its contents change, "
+    "Rebuilds training sets after their datasets, audits each new version, "
+    "rewrites the catalog table when its contents change, "
     "and shows the ingests and rollbacks that were made outside Dagster."
 )
 
@@ -32,13 +35,15 @@ def after_ingest_sensor(loaded: Loaded) -> dg.SensorDefinition:
         entries = [entry for entry in loaded.entries() if not entry.error]
         assets = [key(entry.id) for entry in entries for key in (keys.dataset_key, keys.audit_key)]
         past = histories(instance, [*assets, keys.CATALOG_KEY])
-        requests, busy = [], []
+        requests: list[dg.RunRequest] = []
+        busy = []
         for entry in entries:
             history, audit_history = past[keys.dataset_key(entry.id)], past[keys.audit_key(entry.id)]
             if history.is_busy:
                 busy.append(entry.id)
-            elif request := _follow(loaded, instance, entry, history, audit_history):
-                requests.append(request)
+                continue
+            rebuild = _rebuild_request(loaded, instance, entry, past)
+            requests += filter(None, [rebuild, _follow(loaded, instance, entry, history, audit_history)])
 
         cursor = context.cursor
         if not past[keys.CATALOG_KEY].is_busy and (contents := _catalog_contents(loaded, cursor)) != cursor:
@@ -48,6 +53,24 @@ def after_ingest_sensor(loaded: Loaded) -> dg.SensorDefinition:
         return dg.SensorResult(requests, None if requests else reason, cursor)
 
     return after_ingest
+
+
+def _rebuild_request(
+    loaded: Loaded, instance: dg.DagsterInstance, entry: Entry, past: dict[dg.AssetKey, History]
+) -> dg.RunRequest | None:
+    """For a training set that was never built, or one of whose datasets has another version since."""
+    if not entry.needs or any(past.get(keys.dataset_key(name), History()).is_busy for name in entry.needs):
+        return None
+    dataset = Dataset(loaded.settings.out, entry.id)
+    try:
+        versions = {(it.id, version.number) for it, version in resolve_all(entry.schema, dataset)}
+        newest = dataset.newest()
+    except CatalogError:
+        return None  # Not all of them are published yet.
+    if newest and versions == {(it.dataset_id, it.version) for it in newest.made_from}:
+        return None
+    attempt = digest(entry.version, sorted(versions), newest.number if newest else 0)
+    return loaded.request(instance, entry, run_key=attempt)
 
 
 def _follow(

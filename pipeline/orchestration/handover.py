@@ -11,6 +11,7 @@ import dagster as dg
 from pydantic import TypeAdapter
 
 from pipeline.catalog.dataset import Dataset
+from pipeline.derive.dispatch import make_candidate
 from pipeline.ingestion.candidate import Candidate, map_columns
 from pipeline.ingestion.discovery import Discovery, Request, discover
 from pipeline.storage.tree import is_gone
@@ -39,7 +40,10 @@ class Handover:
                 return left
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
-        candidate = map_columns(self.request, self._discovery(), self.folder / "staging")
+        if self.request.schema.is_set:
+            candidate = make_candidate(self.request, self.folder / "staging")
+        else:
+            candidate = map_columns(self.request, self._discovery(), self.folder / "staging")
         draft = self.folder / "draft"
         draft.write_bytes(adapter.dump_json(candidate))
         draft.rename(file)

@@ -9,9 +9,8 @@ import dagster as dg
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.orchestration import checks, keys, partitions
-from pipeline.orchestration.listing import Listing, shape_of
+from pipeline.orchestration.listing import Listing, has_data, shape_of
 from pipeline.schema.registry import Entry, scan
-from pipeline.storage.archives.roots import find_data
 from pipeline.storage.buckets.connection import BucketError
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import Settings
@@ -32,7 +31,7 @@ class Loaded:
         return [entry for entry in scan(self.settings).values() if self.can_run(entry)]
 
     def has_data(self, entry: Entry) -> bool:
-        return find_data(self.settings.data, entry.id) is not None
+        return has_data(entry, self.settings)
 
     def current_version(self, entry: Entry) -> Version | None:
         """None too where it is damaged. That must stop no other dataset, and a run will say what is wrong."""

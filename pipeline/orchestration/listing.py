@@ -7,12 +7,14 @@ import dagster as dg
 
 from pipeline.catalog.dataset import published_ids
 from pipeline.catalog.descriptions import description_of
+from pipeline.ingestion.discovery import find_source
 from pipeline.orchestration import partitions
 from pipeline.orchestration.keys import identifier
 from pipeline.orchestration.markup import code, prose
 from pipeline.schema.descriptions import Description
 from pipeline.schema.registry import Entry, scan
 from pipeline.storage.archives.roots import find_data
+from pipeline.support.errors import CatalogError
 from pipeline.support.settings import Settings
 
 _TAG_LENGTH = 63
@@ -25,6 +27,8 @@ class Shape:
     partitions: dg.PartitionsDefinition | None
     """None for an invalid schema."""
     has_audio: bool
+    needs: tuple[str, ...] = ()
+    """The datasets that a training set is made from."""
 
 
 @dataclass(frozen=True)
@@ -56,12 +60,21 @@ def list_datasets(settings: Settings) -> Listing:
 def shape_of(entry: Entry) -> Shape:
     if entry.error:
         return Shape(None, has_audio=False)
-    return Shape(partitions.definition(entry.schema), has_audio=bool(entry.schema.audio_column))
+    return Shape(partitions.definition(entry.schema), bool(entry.schema.audio_column), tuple(entry.needs))
+
+
+def has_data(entry: Entry, settings: Settings) -> bool:
+    if entry.error:
+        return find_data(settings.data, entry.id) is not None
+    try:
+        return find_source(entry.schema, settings) is not None
+    except CatalogError:  # A damaged dataset must not stop the definitions from loading. The set's run says why.
+        return True
 
 
 def _labels_of(entry: Entry, settings: Settings) -> Labels:
-    has_data = find_data(settings.data, entry.id) is not None
-    data_tag = {"data": "present" if has_data else "absent"}
+    is_present = bool(entry.needs) or has_data(entry, settings)
+    data_tag = {"data": "present" if is_present else "absent"}
     metadata: dict[str, dg.MetadataValue[str]] = {"schema_file": dg.MetadataValue.path(entry.file)}
     if entry.error:
         return Labels(None, f"This schema is invalid: {code(entry.error, 2000)}", "invalid", data_tag, metadata)
@@ -79,23 +92,25 @@ def _labels_of(entry: Entry, settings: Settings) -> Labels:
             metadata[name] = dg.MetadataValue.text(text)
     if about.url and about.url.startswith(("https://", "http://")):
         metadata["url"] = dg.MetadataValue.url(about.url)
-    group = identifier((schema.task or "other").lower())
-    return Labels(about.name, _description(entry, about, has_data), group, tags | data_tag, metadata)
+    group = "training_sets" if schema.is_set else identifier((schema.task or "other").lower())
+    return Labels(about.name, _description(entry, about, is_present), group, tags | data_tag, metadata)
 
 
-def _description(entry: Entry, about: Description, has_data: bool) -> str:
+def _description(entry: Entry, about: Description, is_present: bool) -> str:
     """The list of assets shows its beginning, with any Markdown spelled out."""
     schema = entry.schema
     sentences = []
     if about.name:
         sentences.append(f"{prose(about.name)}.")
-    if not has_data:
+    if not is_present:
         sentences.append("No data yet.")
     if about.description:
         sentences.append(f"\n\nAbout: {prose(about.description, 2000)}\n\n")
-    row = schema.strategy.row.format(code(getattr(schema, schema.strategy.needs[0])))
+    named = getattr(schema, schema.strategy.needs[0])
+    row = schema.strategy.row.format(code(", ".join(named) if isinstance(named, list) else named))
     sentences.append(f"One row is {row}.")
-    sentences.append(f"It is read from the folder or archive {code(entry.id)} in the data folder.")
+    if not schema.is_set:
+        sentences.append(f"It is read from the folder or archive {code(entry.id)} in the data folder.")
     return " ".join(sentences)
 
 

@@ -35,6 +35,10 @@ def of_version(version: Version, report: Report) -> Metadata:
         "all_partitions": f"{counted(counts.rows, 'row')}, {counted(counts.unresolved_paths, 'unresolved path')}",
         "dagster/column_schema": dg.TableSchema(columns),
     }
+    if version.made_from:
+        shown["made_from"] = table([{"dataset": it.dataset_id, "version": it.version} for it in version.made_from])
+    for by, hours in version.hours_by.items():
+        shown[f"hours_by_{by}"] = table([{by: name, "hours": f"{amount:,.2f}"} for name, amount in hours.items()])
     if version.schema_commit:
         shown["schema_commit"] = version.schema_commit
     if warnings := report.warnings[:_EXAMPLES]:

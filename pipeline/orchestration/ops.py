@@ -25,7 +25,7 @@ _PUBLISH_OUTPUTS = {
 def _stage(order: int, out: Mapping[str, dg.Out] | None = None) -> Callable[[Callable[..., Any]], dg.OpDefinition]:
     """Later stages go first, so that a run of many datasets finishes one before it starts the next."""
     return dg.op(
-        ins={"after": dg.In(dg.Nothing)} if order else {},
+        ins={"after": dg.In(dg.Nothing)},
         out=out or dg.Out(dg.Nothing),
         required_resource_keys={"catalog"},
         tags={"dagster/priority": order},
@@ -49,6 +49,8 @@ def discover_files(context: dg.OpExecutionContext) -> None:
         return
     with step.running(), step.writing() as ingest, remembering_failure(step.dataset):
         handover.clear_dead_runs(step.dataset, context.instance)
+        if step.schema.is_set:  # It has no files of its own.
+            return
         discovery = ingest.discover()
     for warning in discovery.warnings:
         context.log.warning(warning)

@@ -7,7 +7,7 @@ from functools import cached_property
 import dagster as dg
 
 from pipeline.catalog.dataset import Dataset
-from pipeline.ingestion.discovery import Request, check_output_is_apart
+from pipeline.ingestion.discovery import Request, check_output_is_apart, find_source
 from pipeline.ingestion.failures import last_failure
 from pipeline.ingestion.run import no_data
 from pipeline.orchestration import handover, keys
@@ -16,7 +16,6 @@ from pipeline.orchestration.keys import Outcome
 from pipeline.orchestration.resources import CatalogResource
 from pipeline.schema import Schema, registry
 from pipeline.schema.loading import parse_schema
-from pipeline.storage.archives.roots import find_data
 from pipeline.support import git
 from pipeline.support.errors import CatalogError
 
@@ -114,8 +113,8 @@ class Step:
 
     def _request(self) -> Request:
         schema = self.schema
-        if not (source := find_data(self._settings.data, self.dataset.id)):
-            raise no_data(self._settings.data, self.dataset.id)
+        if not (source := find_source(schema, self._settings)):
+            raise no_data(self._settings.data, schema)
         # The keys of a commit's run come from the working tree, which may declare other partitions.
         only = () if self._is_for_a_commit else self.asked
         catalog = self._catalog

@@ -31,13 +31,13 @@ def _validate(document: Any, file: str) -> Schema:
     if not isinstance(document, Mapping):
         found = "nothing" if document is None else _shown(document)
         raise CatalogError(file, f"expected keys such as dataset_id, found {found}", "`catalog init` drafts a schema.")
-    known = {key: value for key, value in document.items() if key in Schema.model_fields and value is not None}
+    # In a corpus's schema, `split` is a slip for `splits`.
+    fields = [key for key in Schema.model_fields if key != "split" or document.get("root_strategy") == "query"]
+    known = {key: value for key, value in document.items() if key in fields and value is not None}
     ignored = [
-        CatalogError(
-            file, f"unknown key {quoted(key)} is ignored", did_you_mean(key, Schema.model_fields), _line(document, key)
-        )
+        CatalogError(file, f"unknown key {quoted(key)} is ignored", did_you_mean(key, fields), _line(document, key))
         for key in document
-        if key not in Schema.model_fields
+        if key not in fields
     ]
     try:
         schema = Schema.model_validate(known)
@@ -72,7 +72,9 @@ def _explain(invalid: ValidationError) -> tuple[tuple[str | int, ...], str, str]
     field = (model if model and len(path) == 3 else Schema).model_fields.get(str(path[-1]))
     choices = [choice for choice in get_args(field and field.annotation) if isinstance(choice, str)]
     remedy = did_you_mean(_shown(error["input"]), choices) or "Mend that value."
-    return path, f"{name}: {said.replace('Input should be', 'expected')}, found {_shown(error['input'])}", remedy
+    fault = f"{name}: {said.replace('Input should be', 'expected')}"
+    is_about_keys = error["type"] == "value_error" and isinstance(error["input"], Mapping)
+    return path, fault if is_about_keys else f"{fault}, found {_shown(error['input'])}", remedy
 
 
 def _shown(value: Any) -> str:

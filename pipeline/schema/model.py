@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    Field,
     PrivateAttr,
     ValidationInfo,
     field_validator,
@@ -16,6 +17,7 @@ from pydantic import (
 
 from pipeline.schema.formats import FORMATS, format_of_suffix
 from pipeline.schema.parts import MODEL_CONFIG, Column, Join
+from pipeline.schema.sets import DatasetReferences, PartitionReference, Reference, Shares
 from pipeline.schema.strategies import INDEX_FILES, JSON_SIDECARS, MATCHED_FILES, STRATEGIES, Strategy
 from pipeline.schema.values import (
     Encoding,
@@ -39,6 +41,8 @@ GLOB_SOURCE = re.compile(r"path|name|stem|parent|content|parents\[([0-9]{1,3})\]
 PATH_SOURCE = re.compile(r"stem|parent|parents\[[0-9]{1,3}\]")
 """The source columns that an index file's path gives to its rows."""
 _DESCRIBING_KEYS = {"name", "description", "language", "license", "url"}
+_SET_KEYS = {"datasets", "query", "hold_out", "hold_out_by"}
+_CORPUS_KEYS = {"columns", "join", "splits", "sections", "index_file", "file_pattern"}
 UNNAMED_FILE = "schema"
 """Stands for the file in messages about a schema that was given as a mapping."""
 TASK_CONTRACTS = {"ASR": ("audio_path", "transcription"), "TTS": ("audio_path", "transcription"), "LLM": ("text",)}
@@ -124,6 +128,20 @@ class Schema(BaseModel):
     """Archives inside the dataset to unpack first."""
     checksum: str | None = None
     """SHA-256 of the archive that this schema was written for."""
+    datasets: DatasetReferences | None = None
+    """All that a training set's query sees. `id@3` pins a version."""
+    query: str | None = None
+    """One SELECT, which gives a training set's rows."""
+    hold_out: list[PartitionReference] = []
+    """Datasets or partitions, as `id/test`. No row of the set shares anything with their rows."""
+    hold_out_by: Annotated[list[Literal["audio", "speaker", "sentence"]], Field(min_length=1)] = [
+        "audio",
+        "speaker",
+        "sentence",
+    ]
+    """What counts as sharing."""
+    split: Shares | None = None
+    """The share of each partition of a training set. Without it, rows keep their partition."""
 
     _file: str = PrivateAttr(UNNAMED_FILE)
     _warnings: list[str] = PrivateAttr(default_factory=list)
@@ -140,7 +158,7 @@ class Schema(BaseModel):
         form = FORMATS.get(name or "")
         return keys | {"columns": form.columns} if form and form.columns else keys
 
-    @field_validator("join", "tiers", mode="before")
+    @field_validator("join", "tiers", "datasets", "hold_out", "hold_out_by", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return value if isinstance(value, list) or value is None else [value]
@@ -168,6 +186,10 @@ class Schema(BaseModel):
     def _fits_strategy(self) -> Self:
         if missing := [key for key in self.strategy.needs if not getattr(self, key)]:
             raise ValueError(f"root_strategy {self.root_strategy} needs {' and '.join(missing)}")
+        if misplaced := sorted(self.model_fields_set & (_CORPUS_KEYS if self.is_set else _SET_KEYS)):
+            raise ValueError(f"root_strategy {self.root_strategy} takes no {misplaced[0]}")
+        if self.is_set and self.split_column != "split":
+            raise ValueError("a set's partitions come from `split` or the query's column `partition`, not from a role")
         if self.index_files and (self.index_file or self.root_strategy != "index"):
             raise ValueError("index_files stands in place of index_file, with the root_strategy index")
         if self.strategy is STRATEGIES["glob"] and (
@@ -219,6 +241,15 @@ class Schema(BaseModel):
         return INDEX_FILES if self.index_files else STRATEGIES[self.root_strategy]
 
     @property
+    def is_set(self) -> bool:
+        return self.root_strategy == "query"
+
+    @property
+    def references(self) -> list[Reference]:
+        """All that a training set is made from."""
+        return list(dict.fromkeys(map(Reference.of, [*(self.datasets or ()), *self.hold_out])))
+
+    @property
     def index_patterns(self) -> list[str]:
         patterns = self.index_files or self.file_pattern or []
         return [patterns] if isinstance(patterns, str) else patterns
@@ -239,7 +270,7 @@ class Schema(BaseModel):
     def declared_partitions(self) -> list[str]:
         """In source order. Empty where the data decides."""
         key = self.strategy.partitions_key
-        names = (getattr(self, key) if key else None) or []
+        names = list((getattr(self, key) if key else None) or [])
         return sorted(names) if self.root_strategy == "multi_split" else names
 
     @property
@@ -263,7 +294,7 @@ class Schema(BaseModel):
             return None
         found = self.strategy.audio_source
         if not self.columns:
-            return "audio_path" if found else None
+            return "audio_path" if found or self.is_set else None
         paths = [
             name
             for name, it in self.columns.items()

@@ -4,12 +4,13 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 from pipeline.schema import Schema, load_schema
 from pipeline.schema.model import DATASET_ID, id_from_name
+from pipeline.schema.sets import cycle_from
 from pipeline.support.errors import CatalogError
 from pipeline.support.git import Remote
 from pipeline.support.settings import Settings, local_folder
@@ -41,6 +42,12 @@ class Entry:
         return str(self.outcome) if isinstance(self.outcome, CatalogError) else None
 
     @property
+    def needs(self) -> list[str]:
+        """The ids of the datasets that a valid set is made from."""
+        references = [] if isinstance(self.outcome, CatalogError) else self.outcome.references
+        return list(dict.fromkeys(reference.dataset_id for reference in references))
+
+    @property
     def version(self) -> str:
         return digest(self.error) if self.error else self.schema.digest
 
@@ -69,7 +76,41 @@ def schema_files(path: Path) -> list[Path]:
 
 
 def scan(settings: Settings) -> dict[str, Entry]:
-    return entries_of(schema_files(schemas_folder(settings)))
+    entries = entries_of(schema_files(schemas_folder(settings)))
+    return with_set_errors(entries, entries)
+
+
+def with_set_errors(entries: dict[str, Entry], known: dict[str, Entry]) -> dict[str, Entry]:
+    """A set that names a dataset which is not `known`, or that is made from itself, is invalid."""
+    needs = {entry.id: entry.needs for entry in known.values()}
+    checked = dict(entries)
+    for entry in (entry for entry in entries.values() if entry.needs):
+        if unknown := [name for name in entry.needs if name not in known]:
+            fault = f"no schema has the dataset_id {quoted(unknown[0])}, which this set names"
+            remedy = did_you_mean(unknown[0], known) or "`catalog status` lists them."
+            checked[entry.id] = replace(entry, outcome=CatalogError(entry.file, fault, remedy))
+        elif cycle := cycle_from(entry.id, needs):
+            fault = f"the set is made from itself, in the cycle {' -> '.join(cycle)}"
+            checked[entry.id] = replace(
+                entry, outcome=CatalogError(entry.file, fault, "Mend `datasets` or `hold_out`.")
+            )
+    return checked
+
+
+def in_dependency_order(entries: Sequence[Entry]) -> list[Entry]:
+    """Each set after what it is made from, and otherwise as given."""
+    by_id = {entry.id: entry for entry in entries}
+    ordered: dict[str, Entry] = {}
+
+    def add(entry: Entry) -> None:
+        for name in entry.needs:
+            if name in by_id and name not in ordered and name != entry.id:
+                add(by_id[name])
+        ordered.setdefault(entry.id, entry)
+
+    for entry in entries:
+        add(entry)
+    return list(ordered.values())
 
 
 def entries_of(files: Iterable[Path]) -> dict[str, Entry]:

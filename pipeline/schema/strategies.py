@@ -10,7 +10,7 @@ class Strategy:
     """The keys that the schema must have."""
     row: str
     """What one row is. `{}` stands for the value of the first needed key."""
-    partitions_key: Literal["splits", "sections"] | None = None
+    partitions_key: Literal["splits", "sections", "split"] | None = None
     """The key that declares the partitions."""
     partition_column: str = "split"
     audio_source: str | None = None
@@ -28,6 +28,7 @@ STRATEGIES = {
     ),
     "glob": Strategy(("file_pattern",), "a file that matches {}", "splits", audio_source="path"),
     "kaldi": Strategy(("columns",), "an utterance of a Kaldi data folder", "splits"),
+    "query": Strategy(("datasets", "query"), "a row that a query selects from {}", "split", supplies_split=True),
 }
 JSON_SIDECARS = Strategy(("file_pattern", "columns"), "a record in a file that matches {}")
 """`paired_glob` with `format: json`."""

@@ -7,14 +7,15 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.audit.summary import stored_audit
+from pipeline.audit.summary import stored_audit, total_hours
 from pipeline.catalog.dataset import Dataset, published_ids
+from pipeline.catalog.descriptions import description_of, stored_description
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.prune import preview_prune
+from pipeline.ingestion.discovery import find_source
 from pipeline.ingestion.failures import last_failure
 from pipeline.ingestion.freshness import stale_partitions
 from pipeline.schema.registry import Entry, scan, schemas_folder
-from pipeline.storage.archives.roots import find_data
 from pipeline.storage.buckets.connection import BucketError
 from pipeline.storage.buckets.listing import listing_once
 from pipeline.storage.directories import directory_at
@@ -46,11 +47,19 @@ class Line:
     """Differs from `version` after a rollback."""
     prunable_bytes: int | None = None
     """What `catalog prune --keep 1` would free of the whole dataset."""
+    name: str | None = None
+    dataset_hours: float | None = None
+    """Of the whole dataset, with each clip once. Partitions may share clips, so their hours do not add up to it."""
+    is_set: bool = False
 
 
 TABLE = "_catalog.parquet"
 _INTEGERS = ("rows", "problems", "unresolved_paths", "version", "newest_version", "prunable_bytes")
-_TYPES = dict.fromkeys(_INTEGERS, pa.int64()) | {"hours": pa.float64()}
+_TYPES = dict.fromkeys(_INTEGERS, pa.int64()) | {
+    "hours": pa.float64(),
+    "dataset_hours": pa.float64(),
+    "is_set": pa.bool_(),
+}
 
 
 def write_overview(out: Place, lines: list[Line]) -> None:
@@ -74,13 +83,24 @@ def overview(settings: Settings, ids: Collection[str] = ()) -> list[Line]:
     return lines
 
 
+def dataset_statuses(lines: list[Line]) -> dict[str, Status]:
+    """One for each dataset: `published` only if all its partitions are."""
+    statuses: dict[str, Status] = {}
+    for line in lines:
+        if statuses.get(line.dataset_id, "published") == "published":
+            statuses[line.dataset_id] = line.status
+    return statuses
+
+
 def _lines(settings: Settings, dataset_id: str, entry: Entry | None, commit: str | None) -> list[Line]:
     dataset = Dataset(settings.out, dataset_id)
     dataset.settle_if_allowed()
-    version, data = dataset.current(), find_data(settings.data, dataset_id)
+    version, data, description = dataset.current(), None, stored_description(dataset)
+    if entry and not entry.error:
+        data, description = find_source(entry.schema, settings), description_of(entry.schema, settings.data)
     if version and not data:
         data = _given_root(version)
-    whole = _whole_dataset(dataset, entry, data)
+    whole = replace(_whole_dataset(dataset, entry, data), name=description.name)
     if not version:
         return [whole] if entry else []
     if entry and entry.version == version.schema_digest:
@@ -119,6 +139,8 @@ def _partition_lines(dataset: Dataset, version: Version, whole: Line) -> list[Li
         schema_commit=version.schema_commit,
         version=version.number,
         newest_version=max(dataset.numbers(), default=version.number),
+        dataset_hours=total_hours(version, audit),
+        is_set=bool(version.made_from),
         prunable_bytes=preview_prune(dataset, keep=1).bytes,
     )
     return [

@@ -17,11 +17,15 @@ class Kind(StrEnum):
     UNPAIRED_SIDECAR = "unpaired_sidecar"
     UNREADABLE_FILE = "unreadable_file"
     MISSING_SPLIT = "missing_split"
+    DUPLICATE = "duplicate"
+    HELD_OUT = "held_out"
     UNMATCHED_KEY = "unmatched_key"
     UNMATCHED_PATTERN = "unmatched_pattern"
 
 
 PATH_KINDS = (Kind.UNRESOLVED_PATH, Kind.AMBIGUOUS_PATH, Kind.OUTSIDE_ROOT)
+INTENDED_KINDS = (Kind.DUPLICATE, Kind.HELD_OUT)
+"""Rows that a training set drops by design."""
 
 REMEDIES: dict[str, str] = {
     Kind.UNRESOLVED_PATH: "Add the files, or mend base_audio_path, file_extension or path_match_strategy.",
@@ -33,6 +37,8 @@ REMEDIES: dict[str, str] = {
     Kind.UNPAIRED_SIDECAR: "Add the audio beside each sidecar, or mend audio_extension or file_pattern.",
     Kind.UNREADABLE_FILE: "Mend or remove the files, or declare their `encoding`.",
     Kind.MISSING_SPLIT: "Add its file, or take it out of `splits` or `sections`.",
+    Kind.DUPLICATE: "Nothing needs mending: an utterance is in a set once.",
+    Kind.HELD_OUT: "Nothing needs mending. `hold_out` and `hold_out_by` decide which rows go.",
     Kind.UNMATCHED_KEY: "Give each key one row in the joined file, or mend `join`; these rows' joined cells are null.",
     Kind.UNMATCHED_PATTERN: "Mend the cells, or the column's `extract`.",
 }

@@ -54,7 +54,7 @@ class Deployment:
         names = []
         while results := self.follow("after_ingest"):
             names += results
-            assert len(names) < 10
+            assert len(names) < 15
         return names
 
     def schedule(self):

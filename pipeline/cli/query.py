@@ -1,0 +1,77 @@
+"""`catalog query`."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from pipeline.cli.options import as_json, with_settings
+from pipeline.cli.output import print_table, say
+from pipeline.support.settings import Settings
+from pipeline.support.text import counted
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@click.command()
+@click.argument("sql")
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    default=100,
+    show_default=True,
+    help="Rows of the table; 0 for all. JSON has all.",
+)
+@as_json
+@with_settings
+def query(settings: Settings, sql: str, limit: int, as_json: bool) -> None:
+    """Run SQL over the views datasets, utterances and "<dataset_id>"."""
+    from pipeline.sql import run
+
+    with run.query(sql, settings) as reader:
+        if as_json:
+            _print_json(reader)
+        elif reader.schema.names:
+            _print_rows(reader, limit)
+
+
+def _print_json(reader: "pa.RecordBatchReader") -> None:
+    """A batch at a time, since the result may be larger than the memory."""
+    opening = "["
+    for batch in _tables(reader):
+        if len(batch):
+            rows = [json.dumps(_plain(row), default=str) for row in batch.to_pylist()]
+            click.echo(opening + "\n  " + ",\n  ".join(rows), nl=False)
+            opening = ","
+    click.echo("[]" if opening == "[" else "\n]")
+
+
+def _print_rows(reader: "pa.RecordBatchReader", limit: int) -> None:
+    rows: list[tuple[object, ...]] = []
+    for batch in _tables(reader):
+        rows += zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        if limit and len(rows) > limit:
+            print_table(reader.schema.names, rows[:limit])
+            say(f"These are the first {counted(limit, 'row')}; --limit 0 shows all.")
+            return
+    print_table(reader.schema.names, rows)
+
+
+def _tables(reader: "pa.RecordBatchReader") -> "Iterator[pa.Table]":
+    import pyarrow as pa
+
+    from pipeline.sql.run import with_plain_numbers
+
+    return (with_plain_numbers(pa.Table.from_batches([batch])) for batch in reader)
+
+
+def _plain(value: object) -> object:
+    """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value

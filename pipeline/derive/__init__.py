@@ -1,0 +1,1 @@
+"""Training sets: datasets whose rows come from a query over other datasets."""

@@ -1,0 +1,52 @@
+"""Hashes by which rows are alike: the same speaker or sentence however it is typed, and the same stretch of audio."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.audit.hashes import NO_VALUE, Hashes, hashes_of, mixed
+from pipeline.audit.spelling import plain_name, plain_sentence
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray
+_OPEN_END = -1
+
+
+def exact_hashes(texts: Column) -> Hashes:
+    return hashes_of(texts.to_pylist())
+
+
+def speaker_hashes(speakers: Column) -> Hashes:
+    return _plain_hashes(speakers, plain_name)
+
+
+def sentence_hashes(texts: Column) -> Hashes:
+    return _plain_hashes(texts, plain_sentence)
+
+
+def _plain_hashes(texts: Column, plain: Callable[[str], str]) -> Hashes:
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    encoded = texts.cast(pa.string()).fill_null("").dictionary_encode()
+    hashes: Hashes = hashes_of(map(plain, encoded.dictionary.to_pylist()))[encoded.indices.to_numpy()]
+    return hashes
+
+
+def audio_hashes(digests: Column, paths: Hashes) -> Hashes:
+    """A clip that could not be read is known by its path."""
+    known = digests.fill_null(NO_VALUE).to_numpy()
+    return np.where(known == NO_VALUE, paths, known)
+
+
+def at_time(hashes: Hashes, *times: np.ndarray) -> Hashes:
+    """Equal for the same hash at the same times, to the millisecond. NaN stands for the recording's end."""
+    milliseconds = [
+        np.nan_to_num(np.round(it * 1000), nan=_OPEN_END).clip(-1e15, 1e15).astype(np.int64) for it in times
+    ]
+    return mixed(hashes, *milliseconds)
+
+
+def floats(values: Column) -> np.ndarray:
+    """With NaN for null."""
+    return np.asarray(values.to_numpy(zero_copy_only=False), np.float64)

@@ -1,6 +1,7 @@
 """A Kaldi data folder and LibriSpeech, beside Lhotse."""
 
 import importlib.util
+import io
 import os
 import random
 from contextlib import ExitStack
@@ -29,7 +30,10 @@ _LIBRISPEECH["columns"] = LIST | {
 
 def _write_sound(path, draw):
     """Each differs, so that the audit does not take the clips for copies."""
-    soundfile.write(path, np.frombuffer(draw.randbytes(2 * draw.randrange(800, 1600)), np.int16), 16000)
+    samples = np.frombuffer(draw.randbytes(2 * draw.randrange(800, 1600)), np.int16)
+    content = io.BytesIO()  # soundfile syncs each file that it writes itself.
+    soundfile.write(content, samples, 16000, format=path.suffix[1:])
+    path.write_bytes(content.getvalue())
 
 
 def _kaldi_folder(root, rows, draw):

@@ -64,6 +64,10 @@ class IndexFiles(Source):
     def decimal(self) -> Decimals:
         return self._first_reader.decimal if self._first_reader else "machine"
 
+    @cached_property
+    def is_all_text(self) -> bool:  # type: ignore[override]
+        return all(reader_for(self.schema, path).is_all_text for path in self._files)
+
     def gives_addresses(self, name: FieldName | None) -> bool:
         return name in self._address_fields
 

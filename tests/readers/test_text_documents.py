@@ -70,3 +70,8 @@ def test_a_damaged_unit_costs_no_other(project, monkeypatch, chunk, damaged):
 def test_a_tmx_that_is_cut_between_units_is_reported(project):
     project.add({"a.tmx": memory(unit("one")).removesuffix("</body></tmx>")}).ingest()
     assert project.problems("kind") == [("unreadable_file",)]
+
+
+def test_digits_in_many_memories_stay_text(project):
+    project.add({"a.tmx": memory(unit("7")), "b.tmx": memory(unit("8"))}, index_file=None, index_files="*.tmx")
+    assert project.rows() == [[None, "7", "x"], [None, "8", "x"]]

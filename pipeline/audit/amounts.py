@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.audit.hashes import NOWHERE, Hashes
 from pipeline.audit.inventory import Inventory
 from pipeline.audit.splits import subsets_of
 from pipeline.audit.summary import Amount
+from pipeline.support.hashes import NOWHERE, Hashes
 
 _HISTOGRAM_SECONDS = (0, 1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 60, 300)
 

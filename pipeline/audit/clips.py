@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pipeline.audit.examine import SMALL_FILE_BYTES, Clip, examine_each, identify_each
-from pipeline.audit.hashes import NO_VALUE, NOWHERE, Flags, Hashes, HashIndex, Positions, hashes_of
 from pipeline.audit.summary import CLIPS, EARLIER_CLIPS
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.storage.addresses import UnreadableFileError, for_each_address, state_of
+from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, HashIndex, Positions, hashes_of
 
 # Raise the number when a file would be measured differently. What was stored under another is then ignored.
 _METHOD = {b"dataset_catalog_measurements": b"3"}

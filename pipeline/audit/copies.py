@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import xxhash
 
 from pipeline.audio.sound import BadAudio
-from pipeline.audit.hashes import NO_VALUE, NOWHERE, Flags, Positions, first_equal, mixed
 from pipeline.storage.addresses import for_each_address, open_address
+from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Positions, first_equal, mixed
 
 _WORTH_WORKERS = 500
 

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pipeline.audit.checks import CHECKS
-from pipeline.audit.hashes import NOWHERE
 from pipeline.audit.inventory import Batch, Inventory, batches_of, spans_of
 from pipeline.audit.matches import Matches, Splits
 from pipeline.audit.summary import Finding
 from pipeline.audit.utterances import with_verdicts
 from pipeline.catalog.reading import OpenVersion
+from pipeline.support.hashes import NOWHERE
 from pipeline.support.text import quoted, visible
 
 FINDING_SCHEMA = pa.schema(

@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 
 from pipeline.audit.clips import Measurements
 from pipeline.audit.copies import originals_in
-from pipeline.audit.hashes import NO_VALUE, NOWHERE, Flags, Hashes, Positions, first_equal, hashes_of
 from pipeline.audit.summary import CLIPS, watched_clips
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.reading import OpenVersion
+from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, Positions, first_equal, hashes_of
 
 _CLIPS_AT_ONCE = 100_000
 _FACTS = {

@@ -8,7 +8,11 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.audit.hashes import (
+from pipeline.audit.inventory import Inventory, batches_of, spans_of
+from pipeline.audit.spelling import plain_name, plain_sentence
+from pipeline.audit.splits import HELD_OUT, Purpose, split_of
+from pipeline.catalog.reading import OpenVersion
+from pipeline.support.hashes import (
     NO_VALUE,
     NOWHERE,
     Flags,
@@ -20,10 +24,6 @@ from pipeline.audit.hashes import (
     is_first,
     mixed,
 )
-from pipeline.audit.inventory import Inventory, batches_of, spans_of
-from pipeline.audit.spelling import plain_name, plain_sentence
-from pipeline.audit.splits import HELD_OUT, Purpose, split_of
-from pipeline.catalog.reading import OpenVersion
 
 LEAK_CHECKS = ("shared_clips", "shared_speakers", "shared_sentences")
 

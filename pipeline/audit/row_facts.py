@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pipeline.audit.clips import Measurements
-from pipeline.audit.hashes import NOWHERE
 from pipeline.audit.inventory import Inventory, batches_of
 from pipeline.audit.summary import FOLDER, rows_digest
 from pipeline.audit.utterances import with_clips, with_verdicts
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenVersion
+from pipeline.support.hashes import NOWHERE
 
 _NAME = f"{FOLDER}/rows.parquet"
 _KEY = b"dataset_catalog_rows"

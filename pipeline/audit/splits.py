@@ -6,8 +6,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from pipeline.audit.hashes import NO_VALUE, Hashes, hashes_of
 from pipeline.catalog.reading import OpenPartition, OpenVersion
+from pipeline.support.hashes import NO_VALUE, Hashes, hashes_of
 from pipeline.support.text import counted, quoted
 
 

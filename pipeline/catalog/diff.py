@@ -12,7 +12,6 @@ from pipeline.catalog.matching import (
     Comparison,
     HashedRows,
     clip_names,
-    combine,
     comparable,
     comparisons,
     hash_rows,
@@ -21,6 +20,7 @@ from pipeline.catalog.matching import (
 from pipeline.catalog.reading import OpenPartition, Rows, open_version
 from pipeline.readers.base import Ints
 from pipeline.support.errors import CatalogError
+from pipeline.support.hashes import mixed
 
 Change = Literal["added", "removed", "changed", "moved"]
 
@@ -111,8 +111,8 @@ def _changes(old: HashedRows, new: HashedRows) -> dict[Change, tuple[Ints, Ints]
     pairs = []
     # The closest likeness first: the very row, the row edited, the row moved, the row moved and edited.
     for fields in (("partition", "content"), ("partition",), ("content",), ()):
-        old_keys = combine(old.identity[old_left], *(getattr(old, name)[old_left] for name in fields))
-        new_keys = combine(new.identity[new_left], *(getattr(new, name)[new_left] for name in fields))
+        old_keys = mixed(old.identity[old_left], *(getattr(old, name)[old_left] for name in fields))
+        new_keys = mixed(new.identity[new_left], *(getattr(new, name)[new_left] for name in fields))
         ours, theirs = pair_up(old_keys, new_keys)
         pairs.append((old_left[ours], new_left[theirs]))
         old_left, new_left = np.delete(old_left, ours), np.delete(new_left, theirs)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
@@ -17,9 +16,8 @@ from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenPartition, Rows, open_version
 from pipeline.readers.base import Ints
 from pipeline.storage.root import Root, without_prefix
+from pipeline.support.hashes import Hashes, mixed
 
-Hashes = npt.NDArray[np.uint64]
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SAMPLE_PATHS = 2_000
 
 
@@ -173,18 +171,11 @@ def _hash_columns(columns: Sequence[pa.ChunkedArray], count: int) -> Hashes:
             encoded = column.combine_chunks().dictionary_encode()
             distinct = np.append(_hash_bytes(encoded.dictionary.cast(pa.string()).cast(pa.binary())), np.uint64(0))
             hashes.append(distinct[encoded.indices.fill_null(-1).to_numpy()])
-    return combine(*hashes)
+    return mixed(*hashes)
 
 
 def _hash_bytes(values: pa.Array | pa.ChunkedArray) -> Hashes:
     return np.fromiter(map(xxhash.xxh3_64_intdigest, values.to_numpy(zero_copy_only=False)), np.uint64, len(values))
-
-
-def combine(*hashes: Hashes) -> Hashes:
-    combined = hashes[0]
-    for part in hashes[1:]:
-        combined = (combined ^ (combined >> np.uint64(32))) * _MULTIPLIER + part
-    return combined
 
 
 def pair_up(old: Hashes, new: Hashes) -> tuple[Ints, Ints]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pipeline.audit.hashes import NO_VALUE, NOWHERE, Hashes, HashIndex
 from pipeline.derive.inputs import OpenInput
 from pipeline.derive.likeness import Column, audio_hashes, exact_hashes, sentence_hashes, speaker_hashes
 from pipeline.sql.members import UTTERANCE
 from pipeline.support.errors import CatalogError
+from pipeline.support.hashes import NO_VALUE, NOWHERE, Hashes, HashIndex
 from pipeline.support.text import listed, quoted
 
 Shared = np.ndarray

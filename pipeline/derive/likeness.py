@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from pipeline.audit.hashes import NO_VALUE, Hashes, hashes_of, mixed
 from pipeline.audit.spelling import plain_name, plain_sentence
+from pipeline.support.hashes import NO_VALUE, Hashes, hashes_of, mixed
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 _OPEN_END = -1

@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.audit.hashes import NOWHERE, Hashes, HashIndex, Positions
 from pipeline.audit.splits import purpose_of
 from pipeline.derive.hold_out import HeldOut, Shared
 from pipeline.derive.inputs import OpenInput
 from pipeline.derive.likeness import at_time, audio_hashes, exact_hashes, floats, speaker_hashes
 from pipeline.sql.members import UTTERANCE
+from pipeline.support.hashes import NOWHERE, Hashes, HashIndex, Positions
 
 _ORIGIN = np.dtype(
     [

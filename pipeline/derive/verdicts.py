@@ -6,7 +6,6 @@ from enum import IntEnum
 import numpy as np
 import pyarrow as pa
 
-from pipeline.audit.hashes import NO_VALUE, Hashes, is_first, mixed
 from pipeline.audit.splits import purpose_of
 from pipeline.catalog.names import MAX_SPLITS, UNSPLIT
 from pipeline.derive.hold_out import HeldOut, Shared
@@ -17,6 +16,7 @@ from pipeline.mapping.roles import Roles
 from pipeline.mapping.times import segments_of
 from pipeline.schema import Schema
 from pipeline.support.errors import CatalogError
+from pipeline.support.hashes import NO_VALUE, Hashes, is_first, mixed
 
 
 class Fate(IntEnum):

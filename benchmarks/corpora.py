@@ -1,6 +1,10 @@
-"""Synthetic corpora in ten layouts, as `<folder>/schema.yaml` and `<folder>/data/`. The audio files are empty."""
+"""Synthetic corpora in ten layouts, as `<folder>/schema.yaml` and `<folder>/data/`.
+
+The audio files are empty, or else copies of one short MP3.
+"""
 
 import csv
+import itertools
 import json
 import os
 import random
@@ -13,22 +17,27 @@ VOCABULARY = (
     "поезд пришёл рано το φως του πρωινού 山の 向こうに ɛkwan no wɔ hɔ सुबह जल्दी قطار الصباح"
 )
 WORDS = VOCABULARY.split()
+_SOUND = Path(__file__).parents[1] / "data/example-glob/ada/en/1.mp3"
 
 
 class Corpus:
     """Each method lays out one corpus and returns its schema."""
 
-    def __init__(self, root, rows, seed):
+    def __init__(self, root, rows, seed, with_sound):
         self.root, self.rows, self.random = Path(root), rows, random.Random(seed)
-        self._folders = set()
+        self._sound = _SOUND.read_bytes() if with_sound else None
+        self._folders, self._numbers = set(), itertools.count()
 
     def _put(self, name, text=""):
+        content = text.encode()
+        if self._sound and name.endswith((".mp3", ".wav", ".webm")):
+            content = distinct_copy(self._sound, next(self._numbers))
         path = f"{self.root}/{name}"
         if (folder := os.path.dirname(path)) not in self._folders:
             os.makedirs(folder, exist_ok=True)
             self._folders.add(folder)
         with open(path, "wb", buffering=0) as file:
-            file.write(text.encode())
+            file.write(content)
 
     def _index(self, name, header, rows, separator):
         self._put(name)
@@ -169,11 +178,16 @@ def speech(audio, text, kinds=None, **path_keys):
     return {"columns": columns}
 
 
-def make(layout, rows, folder, seed=0):
+def distinct_copy(sound, number):
+    """The last bytes differ, so that the audit does not take the clips for copies."""
+    return sound[:-8] + number.to_bytes(8, "big")
+
+
+def make(layout, rows, folder, seed=0, with_sound=False):
     """Returns the schema file and the root. A corpus that is there already is kept."""
     schema, root = Path(folder, "schema.yaml"), Path(folder, "data")
     if not schema.exists():
-        keys = getattr(Corpus(root, rows, seed), layout.replace("-", "_"))()
+        keys = getattr(Corpus(root, rows, seed, with_sound), layout.replace("-", "_"))()
         head = {"dataset_id": layout, "task": "ASR", "root_strategy": "index"}
         schema.write_text(yaml.safe_dump(head | keys, sort_keys=False))
     return schema, root

@@ -32,9 +32,10 @@ class Bench:
     scale: float
     given: list[Path]
 
-    def corpus(self, layout, rows):
+    def corpus(self, layout, rows, with_sound=False):
         rows = round(rows * self.scale)
-        made = corpora.make(layout, rows, self.work / f"{layout}-{rows}-{self.seed}", self.seed)
+        name = f"{layout}-{rows}-{self.seed}{'-sound' if with_sound else ''}"
+        made = corpora.make(layout, rows, self.work / name, self.seed, with_sound)
         os.sync()  # Or writing it back would be timed too.
         return made
 

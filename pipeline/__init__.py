@@ -6,6 +6,7 @@ from pipeline.support.errors import CatalogError, DataLoadWarning, SchemaValidat
 
 if TYPE_CHECKING:
     from pipeline.api import ingest, load, query, read
+    from pipeline.storage.published import open as open  # Not in `__all__`, where it would hide the built-in.
 
 __all__ = [
     "CatalogError",
@@ -25,4 +26,8 @@ def __getattr__(name: str) -> Any:
         from pipeline import api
 
         return getattr(api, name)
+    if name == "open":
+        from pipeline.storage import published
+
+        return published.open
     raise AttributeError(f"module 'pipeline' has no attribute {name!r}")

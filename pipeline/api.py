@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.frames import as_frame, read_table
+from pipeline.catalog.frames import as_frame, read_table, without_paths_into
 from pipeline.catalog.reading import open_version
 from pipeline.derive.dispatch import make_candidate
 from pipeline.ingestion import run
@@ -15,6 +15,7 @@ from pipeline.ingestion.contracts import broken_contract
 from pipeline.ingestion.discovery import Request
 from pipeline.ingestion.loading import load_table
 from pipeline.schema import Schema, load_schema
+from pipeline.storage.archives.in_place import replaced_archives
 from pipeline.storage.buckets.listing import listing_once
 from pipeline.storage.tree import is_gone
 from pipeline.support.errors import (
@@ -25,7 +26,7 @@ from pipeline.support.errors import (
     disk_errors,
 )
 from pipeline.support.places import Place, parse_place
-from pipeline.support.settings import Settings
+from pipeline.support.settings import Settings, archives_in_place
 from pipeline.support.text import listed, visible
 
 if TYPE_CHECKING:
@@ -35,14 +36,18 @@ PathLike = str | os.PathLike[str]
 
 
 def load(
-    schema: PathLike | Mapping[str, Any], root: PathLike, *, max_unresolved: float | None = None
+    schema: PathLike | Mapping[str, Any],
+    root: PathLike,
+    *,
+    max_unresolved: float | None = None,
+    in_place: bool | None = None,
 ) -> "pd.DataFrame":
     """The dataset as one table in source order, under the same checks as `ingest`. Writes no catalog."""
     parsed = _schema(schema)
     if parsed.is_set:
         raise CatalogError(parsed.file, "a training set has no files to load", "Use `ingest`, and then `read`.")
     with disk_errors(root), listing_once():
-        loaded = load_table(parsed, parse_place(root), max_unresolved)
+        loaded = load_table(parsed, parse_place(root), max_unresolved, _in_place(in_place))
     if broken := broken_contract(parsed.task, loaded.table.column_names):
         warnings.warn(broken, TaskValidationWarning, stacklevel=2)
     if loaded.warnings:
@@ -57,6 +62,7 @@ def ingest(
     force: bool = False,
     *,
     max_unresolved: float | None = None,
+    in_place: bool | None = None,
 ) -> run.Report:
     """Publishes the dataset at `root`, a folder or an archive, as Parquet under `out`. A training set has no root."""
     parsed = _schema(schema)
@@ -64,7 +70,8 @@ def ingest(
     if root is None and not parsed.is_set:
         raise CatalogError(parsed.file, "expected a root, which only a training set can do without", "Give one.")
     source = dataset.out if root is None or parsed.is_set else parse_place(root)
-    return run.ingest(Request(parsed, source, dataset, force, max_unresolved), make_candidate)
+    request = Request(parsed, source, dataset, force, max_unresolved, in_place=_in_place(in_place))
+    return run.ingest(request, make_candidate)
 
 
 def query(sql: str, out: PathLike | None = None) -> "pd.DataFrame":
@@ -96,7 +103,12 @@ def read(
             _warn(dataset_id, f"partition {listed(published.unpublished)} is not published")
         if root is None and published.path_columns and is_gone(published.root):
             _warn(dataset_id, f"its paths start with {published.root}, which is gone. Give its new place as root=")
-        return as_frame(read_table(dataset, opened, None if root is None else parse_place(root)))
+        table = read_table(dataset, opened, None if root is None else parse_place(root))
+        if root is None and published.path_columns and (replaced := replaced_archives(published.readable, dataset.out)):
+            lost = f"version {published.number} was made from an earlier {replaced[0]}, so its paths are left empty"
+            _warn(dataset_id, f"{lost}. Give that archive as root=")
+            table = without_paths_into(replaced, table, published)
+        return as_frame(table)
 
 
 def _warn(dataset_id: str, message: str) -> None:
@@ -108,6 +120,10 @@ def _schema(source: PathLike | Mapping[str, Any]) -> Schema:
     for message in schema.warnings:
         warnings.warn(message, SchemaValidationWarning, stacklevel=3)
     return schema
+
+
+def _in_place(given: bool | None) -> bool:
+    return archives_in_place() if given is None else given
 
 
 def _out(out: PathLike | None) -> Place:

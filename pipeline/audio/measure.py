@@ -7,7 +7,7 @@ from pipeline.audio.headers import measure_flac, measure_ogg, measure_wav
 from pipeline.audio.mp3 import measure_mp3
 from pipeline.audio.sound import BadAudio, Sound
 
-__all__ = ["Sound", "measure"]
+__all__ = ["Sound", "measure", "stated_by_header"]
 
 _MP3_MAGIC = (b"ID3", b"\xff")
 
@@ -23,18 +23,26 @@ def measure(file: BinaryIO, decode: bool) -> Sound:
         return Sound(error=str(error))
 
 
-def _measure(file: BinaryIO, decode: bool) -> Sound:
+def stated_by_header(file: BinaryIO) -> Sound | None:
+    """None unless the header is exact. Raises `BadAudio`."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     magic = file.read(12)
     stated = _from_header(file, magic, size)
     if not size or (stated and not stated.samples):
         raise BadAudio("holds no audio")
+    return stated
+
+
+def _measure(file: BinaryIO, decode: bool) -> Sound:
+    stated = stated_by_header(file)
     if stated and not decode:
         return stated
 
     from pipeline.audio import listening
 
+    file.seek(0)
+    magic = file.read(12)
     if stated:
         heard = listening.confirm(file, stated)
     elif magic.startswith(_MP3_MAGIC):

@@ -11,15 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.audit.examine import SMALL_FILE_BYTES, Clip, examine_each, identify_each
+from pipeline.audio.clip import METHOD, Clip
+from pipeline.audit.examine import SMALL_FILE_BYTES, examine_each, identify_each
 from pipeline.audit.summary import CLIPS, EARLIER_CLIPS
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.storage.addresses import UnreadableFileError, for_each_address, state_of
+from pipeline.storage.archives.in_place import require_archives
 from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, HashIndex, Positions, hashes_of
 
-# Raise the number when a file would be measured differently. What was stored under another is then ignored.
-_METHOD = {b"dataset_catalog_measurements": b"3"}
+_METHOD = {b"dataset_catalog_measurements": b"%d" % METHOD}
 _MEASURED = pa.schema(
     {
         "bytes": pa.int64(),
@@ -48,6 +49,7 @@ class Measurements:
     """Reads what earlier audits stored once, however often it is asked."""
 
     def __init__(self, dataset: Dataset, version: Version, decode: bool = False) -> None:
+        require_archives(tuple(version.readable), dataset.out)
         self._dataset, self._readable, self._decode = dataset, tuple(version.readable), decode
         self._stored = pa.concat_tables([_read(dataset, CLIPS), _read(dataset, EARLIER_CLIPS)])
         self._by_path = HashIndex(_hashes(self._stored["path_hash"]))

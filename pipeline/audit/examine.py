@@ -2,34 +2,16 @@
 
 import io
 from collections.abc import Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
+from pipeline.audio.clip import Clip, clip_of, noted_clip
+from pipeline.audio.digests import file_digest
 from pipeline.audio.measure import measure
-from pipeline.audit.digests import audio_digest, file_digest, lossless_container
 from pipeline.storage.addresses import UnreadableFileError, open_address, read_address, state_of
 
 SMALL_FILE_BYTES = 1 << 18
 """Up to this size, reading a file whole costs little more than opening it."""
 _CLIPS_A_MESSAGE = 256
-
-
-class Clip(NamedTuple):
-    bytes: int | None = None
-    stamp: int | None = None
-    """Null where the file could not be read, so that it is tried again."""
-    digest: int | None = None
-    """Equal digests mean equal bytes. For a large file that was not read whole, it is of the path and the stamp."""
-    audio_digest: int | None = None
-    container: int | None = None
-    """The first four bytes, where they name a container of lossless audio."""
-    decoded: bool = False
-    samples: int | None = None
-    sample_rate: int | None = None
-    channels: int | None = None
-    is_plain: bool = False
-    error: str | None = None
-    is_silent: bool | None = None
-    is_finite: bool | None = None
 
 
 def examine_each(paths: list[str], readable: tuple[str, ...], decode: bool) -> Iterator[list[tuple[Any, ...]]]:
@@ -47,9 +29,11 @@ def identify_each(
 
 def _identify(path: str, readable: tuple[str, ...], sizes: set[int]) -> tuple[int | None, int | None]:
     try:
-        size, stamp = state_of(path, readable)
+        size, stamp, notes = state_of(path, readable)
         if size not in sizes:
             return None, None
+        if clip := noted_clip(notes, stamp):
+            return stamp, clip.digest
         with open_address(path) as file:
             return stamp, file_digest(file)
     except (UnreadableFileError, OSError):
@@ -58,7 +42,9 @@ def _identify(path: str, readable: tuple[str, ...], sizes: set[int]) -> tuple[in
 
 def _examine(path: str, readable: tuple[str, ...], decode: bool) -> Clip:
     try:
-        size, stamp = state_of(path, readable)
+        size, stamp, notes = state_of(path, readable)
+        if not decode and (clip := noted_clip(notes, stamp)):
+            return clip
         if not size:
             return Clip(size, error="empty file")
         if size <= SMALL_FILE_BYTES:
@@ -77,20 +63,4 @@ def _measure(file: BinaryIO, path: str, size: int, stamp: int, decode: bool) -> 
         digest = file_digest(file)
     else:
         digest = file_digest(io.BytesIO(f"{path}\0{stamp}".encode()))
-    if not sound.sample_rate:
-        return Clip(size, stamp, digest, decoded=decode, error=sound.error)
-    return Clip(
-        size,
-        stamp,
-        digest,
-        audio_digest(file, size, sound.sample_rate),
-        lossless_container(file),
-        decode,
-        sound.samples,
-        sound.sample_rate,
-        sound.channels,
-        sound.is_plain,
-        None,
-        sound.is_silent,
-        sound.is_finite,
-    )
+    return clip_of(file, sound, size, stamp, digest, decode)

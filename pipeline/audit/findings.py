@@ -14,6 +14,7 @@ from pipeline.audit.matches import Matches, Splits
 from pipeline.audit.summary import Finding
 from pipeline.audit.utterances import with_verdicts
 from pipeline.catalog.reading import OpenVersion
+from pipeline.storage.root import Root
 from pipeline.support.hashes import NOWHERE
 from pipeline.support.text import quoted, visible
 
@@ -160,7 +161,7 @@ def _lines(found: Found, partition: str) -> pa.Table:
 def _example(line: dict[str, Any], root: str) -> str:
     parts = [f"{visible(line['partition'])}, row {line['row']}"]
     if line["clip"]:
-        parts.append(quoted(line["clip"].removeprefix(f"{root}/")))
+        parts.append(quoted(Root(root).path_of(line["clip"])))
     if line["text"]:
         parts.append(quoted(line["text"]))
     return f"{', '.join(parts)}: {visible(line['detail'])}"

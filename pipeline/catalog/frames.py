@@ -1,5 +1,6 @@
 """A version as one table in memory."""
 
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from pipeline.catalog.reading import OpenVersion
 from pipeline.schema import Schema
 from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES, Roots
 from pipeline.storage.archives.store import Store
+from pipeline.storage.archives.urls import content_key, pins_in
 from pipeline.storage.root import Root
 from pipeline.storage.sources import is_file
 from pipeline.storage.tree import Tree
@@ -39,6 +41,14 @@ def read_table(dataset: Dataset, opened: OpenVersion, moved_to: Place | None = N
     return table
 
 
+def without_paths_into(archives: list[str], table: pa.Table, version: Version) -> pa.Table:
+    for name, archive in product(version.path_columns, archives):
+        paths = table[name].cast(pa.string())
+        paths = pc.if_else(pc.ends_with(paths, f"::{archive}"), None, paths).cast(table[name].type)
+        table = table.set_column(table.schema.get_field_index(name), table.schema.field(name), paths)
+    return table
+
+
 def as_frame(table: pa.Table) -> "pd.DataFrame":
     frame: pd.DataFrame = table.to_pandas()
     for name in frame.select_dtypes("category"):
@@ -47,7 +57,7 @@ def as_frame(table: pa.Table) -> "pd.DataFrame":
 
 
 def _root_at(dataset: Dataset, version: Version, place: Place) -> Root:
-    roots = Roots(dataset.unpacked, lambda message: None)
+    roots = Roots(dataset.unpacked, lambda message: None, in_place=bool(pins_in(version.readable)), out=dataset.out)
     if version.schema_keys is None:
         if len(set(version.readable)) > 1:
             fault = f"version {version.number} has inner archives, and is too old to say which"
@@ -62,10 +72,12 @@ def _root_at(dataset: Dataset, version: Version, place: Place) -> Root:
 def _check_archives(dataset: Dataset, version: Version, tree: Tree, place: Place) -> None:
     """Another release may have other audio under the same names. Only an archive is known by its content."""
     keys = {Path(folder).parent.name for folder in version.readable}
+    keys |= {content_key(pin.key) for pin in pins_in(version.readable)}
     store = Store(dataset.unpacked, look_only=True)
-    archives = [folder for folder in tree.volume.readable if store.checksum_of(Path(folder))]
+    archives = [Path(folder).parent.name for folder in tree.volume.readable if store.checksum_of(Path(folder))]
+    archives += [content_key(pin.key) for pin in pins_in(tree.volume.readable)]
     if is_file(place) and not version.source.endswith(ARCHIVE_SUFFIXES):
         archives = archives[1:]  # The folder has been packed since, so its bytes cannot be compared.
-    if any(Path(folder).parent.name not in keys for folder in archives):
+    if any(key not in keys for key in archives):
         fault = f"this is not the release that version {version.number} was made from"
         raise CatalogError(place, fault, "Give that release as root=, or leave root= out.")

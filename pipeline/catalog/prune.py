@@ -15,7 +15,9 @@ from pipeline.catalog.inputs import all_fingerprints, read_inputs
 from pipeline.catalog.lineage import versions_in_sets
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.names import GONE, PRUNED, VERSIONS, inputs_name, numbers_in, version_name
+from pipeline.storage.archives.indexes import index_name, indexes_in
 from pipeline.storage.archives.store import delete_unpacked, unpacked_bytes, unpacked_key
+from pipeline.storage.archives.urls import pins_in
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,11 @@ class Pruning:
 class _Garbage:
     file_sizes: dict[str, int]
     unpacked: set[Path]
+    index_sizes: dict[str, int]
 
     @property
     def bytes(self) -> int:
-        return sum(self.file_sizes.values()) + sum(map(unpacked_bytes, self.unpacked))
+        return sum([*self.file_sizes.values(), *self.index_sizes.values(), *map(unpacked_bytes, self.unpacked)])
 
 
 def preview_prune(dataset: Dataset, keep: int) -> Pruning:
@@ -62,6 +65,8 @@ def prune(dataset: Dataset, keep: int) -> Pruning:
         freed = garbage.bytes
         for folder in garbage.unpacked:
             delete_unpacked(folder)
+        for name in garbage.index_sizes:
+            indexes_in(dataset.out).files.delete(name)
         for name in garbage.file_sizes:
             dataset.files.delete(name)
         for version in doomed:
@@ -99,20 +104,35 @@ def _half_pruned(dataset: Dataset) -> list[Version]:
 def _garbage(dataset: Dataset, doomed: list[Version]) -> _Garbage:
     """What the doomed versions use and no other does."""
     if not doomed:
-        return _Garbage({}, set())
+        return _Garbage({}, set(), {})
     numbers = {version.number for version in doomed}
     kept = [version for version in dataset.history() if version.number not in numbers]
     kept_files = _file_sizes(dataset, kept)
     files = {name: size for name, size in _file_sizes(dataset, doomed).items() if name not in kept_files}
+    indexes = _index_sizes(dataset, doomed, kept)
     if not dataset.unpacked.is_dir():
-        return _Garbage(files, set())
+        return _Garbage(files, set(), indexes)
     home = dataset.unpacked.resolve()
     unpacked = _unpacked_in_use(home, dataset, doomed) - _unpacked_in_use(home, dataset, kept)
     for other_id in published_ids(dataset.out):
         if unpacked and other_id != dataset.id:
             other = Dataset(dataset.out, other_id)
             unpacked -= _unpacked_in_use(home, other, other.history())
-    return _Garbage(files, unpacked)
+    return _Garbage(files, unpacked, indexes)
+
+
+def _index_sizes(dataset: Dataset, doomed: list[Version], kept: list[Version]) -> dict[str, int]:
+    """Of the indexes of archives that only the doomed versions read in place."""
+
+    def indexes_of(versions: list[Version]) -> set[str]:
+        return {index_name(pin.key) for version in versions for pin in pins_in(version.readable)}
+
+    if not (names := indexes_of(doomed) - indexes_of(kept)):
+        return {}
+    for other_id in published_ids(dataset.out):
+        if other_id != dataset.id:
+            names -= indexes_of(Dataset(dataset.out, other_id).history())
+    return {name: state.bytes for name in names if (state := indexes_in(dataset.out).files.state(name))}
 
 
 def _file_sizes(dataset: Dataset, versions: Iterable[Version]) -> dict[str, int]:

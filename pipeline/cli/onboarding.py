@@ -4,6 +4,7 @@ import shlex
 
 import click
 
+from pipeline.cli import options
 from pipeline.cli.options import PLACE, with_settings
 from pipeline.cli.output import complain, progress, say
 from pipeline.support.errors import CatalogError
@@ -14,15 +15,16 @@ from pipeline.support.settings import Settings
 @click.command()
 @click.argument("path", type=PLACE)
 @click.option("--write", is_flag=True, help="Also save it in the schemas folder, never over a file.")
+@options.in_place
 @with_settings
-def init(settings: Settings, path: Place, write: bool) -> None:
+def init(settings: Settings, path: Place, write: bool, in_place: bool) -> None:
     """Draft a schema for a folder or archive."""
     from pipeline.draft.run import draft
     from pipeline.schema.registry import scan
     from pipeline.storage.archives.roots import find_data
 
     with progress(path.name) as report_progress:
-        result = draft(path, settings.out, report_progress)
+        result = draft(path, settings.out, report_progress, in_place or settings.in_place)
     click.echo(result.text, nl=False)
     complain("tried", result.trial)
     for doubt in result.doubts:
@@ -39,7 +41,8 @@ def init(settings: Settings, path: Place, write: bool) -> None:
         found = find_data(settings.data, result.dataset_id)
         root = "" if found and found.resolve() == path.resolve() else f" --root {shlex.quote(str(path))}"
         which = f"--schema {shlex.quote(str(file))}" if settings.schema_repo else result.dataset_id
-        complain("saved", f"{file}. Next: catalog ingest {which}{root}")
+        mode = " --in-place" if in_place else ""
+        complain("saved", f"{file}. Next: catalog ingest {which}{root}{mode}")
 
 
 @click.command()

@@ -25,6 +25,9 @@ class _Parsed(click.Path):
 
 
 PATH, PLACE = _Parsed(parse_local), _Parsed(parse_place)
+in_place = click.option(
+    "--in-place", is_flag=True, help="Read archives where they lie, and unpack none. [CATALOG_ARCHIVES=in-place]"
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -1,11 +1,13 @@
 """`catalog dev` and `catalog ingest`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from pipeline.cli import options
 from pipeline.cli.options import PATH, PLACE, as_json, ready_schemas, with_settings
 from pipeline.cli.output import complain, fold_idle, print_json, print_table, progress, say
 from pipeline.support.errors import CatalogError
@@ -37,6 +39,7 @@ def dev(settings: Settings, port: int) -> None:
     type=click.FloatRange(0, 1),
     help=f"The share of a required file column that may be unresolved. [default: {DEFAULT_MAX_UNRESOLVED}]",
 )
+@options.in_place
 @as_json
 @with_settings
 def ingest(
@@ -46,6 +49,7 @@ def ingest(
     root: Place | None,
     force: bool,
     max_unresolved: float | None,
+    in_place: bool,
     as_json: bool,
 ) -> None:
     """Publish the named datasets, or all that have data."""
@@ -71,6 +75,7 @@ def ingest(
                 with progress(entry.id) as report_progress:
                     dataset, commit = Dataset(settings.out, entry.id), commits.get(entry.file)
                     request = Request(schema, source, dataset, force, max_unresolved, (), commit, report_progress)
+                    request = replace(request, in_place=in_place or settings.in_place)
                     reports.append(run.ingest(request, make_candidate))
             else:
                 error = str(run.no_data(settings.data, schema)) if by_name else None

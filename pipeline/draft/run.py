@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from pipeline.audio.clip import notes_on
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Counts
 from pipeline.draft.annotations import annotation_drafts
@@ -57,12 +58,13 @@ class Result:
     doubts: list[str]
 
 
-def draft(source: Place, out: Place, progress: Callable[[str], None]) -> Result:
-    """An archive is unpacked where its ingest will look for it."""
+def draft(source: Place, out: Place, progress: Callable[[str], None], in_place: bool = False) -> Result:
+    """An archive is unpacked or indexed where its ingest will look for it."""
     name = source.resolve().name if source.name == ".." else source.name
     name = next((name[: -len(suffix)] for suffix in ARCHIVE_SUFFIXES if name.lower().endswith(suffix)), name)
     dataset_id = id_from_name(name) or "dataset"
-    tree = Roots(Dataset(out, dataset_id).unpacked, progress).plain_tree(source, skip=out.resolve())
+    roots = Roots(Dataset(out, dataset_id).unpacked, progress, in_place=in_place, out=out, take_notes=notes_on)
+    tree = roots.plain_tree(source, skip=out.resolve())
     progress("looking at the files")
     survey = Survey(tree)
     chosen = choose(survey, [draft for drafter in DRAFTERS for draft in drafter(survey)], source)

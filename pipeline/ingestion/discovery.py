@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
+from pipeline.audio.clip import notes_on
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.inputs import latest_fingerprints
 from pipeline.catalog.manifest import Partition, Version
@@ -13,6 +14,7 @@ from pipeline.readers.base import Source
 from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema
 from pipeline.storage.archives.roots import Roots, find_data, real_source
+from pipeline.storage.archives.urls import releases_in
 from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place, is_within
 from pipeline.support.settings import Settings
@@ -33,6 +35,7 @@ class Request:
     """The keys of the declared partitions to bring up to date; all if empty."""
     schema_commit: str | None = None
     progress: Callable[[str], None] = lambda message: None
+    in_place: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def find_source(schema: Schema, settings: Settings) -> Place | None:
 def discover(request: Request) -> Discovery:
     schema, dataset = request.schema, request.dataset
     newest = dataset.newest()  # First, so that data which is older than a version is never published after it.
-    roots = Roots(dataset.unpacked, request.progress)
+    roots = Roots(dataset.unpacked, request.progress, in_place=request.in_place, out=dataset.out, take_notes=notes_on)
     sources = find_sources(schema, roots.tree(schema, request.source, skip=dataset.out.resolve()))
     chosen = _chosen(request, sources, newest)
     unchanged = [] if request.force else up_to_date(chosen, dataset, newest)
@@ -88,7 +91,9 @@ def _chosen(request: Request, sources: list[Source], newest: Version | None) -> 
 def _fits_beside(version: Version, schema: Schema, plan: Plan) -> bool:
     """Whether new partitions may stand beside the version's. All of one version have one schema and one root."""
     same_columns = list(version.dtypes.items()) == list(plan.dtypes.items())
-    return same_columns and version.schema_digest == schema.digest and version.root == plan.sources[0].tree.root.address
+    tree = plan.sources[0].tree
+    same_data = version.root == tree.root.address and releases_in(version.readable) == releases_in(tree.volume.readable)
+    return same_columns and version.schema_digest == schema.digest and same_data
 
 
 def check_output_is_apart(request: Request) -> None:

@@ -10,6 +10,7 @@ from pipeline.readers.base import Source
 from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema
 from pipeline.storage.archives.roots import NotUnpackedError, Roots
+from pipeline.storage.archives.urls import pins_in
 from pipeline.storage.buckets.connection import BucketError
 from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place
@@ -46,17 +47,17 @@ def is_made_from(expected: str, dataset: Dataset, version: Version) -> bool:
 
 def stale_partitions(schema: Schema, data: Place, dataset: Dataset) -> set[str] | None:
     """The partitions that an ingest would read again; None for all. It unpacks nothing."""
+    newest = dataset.newest()
+    in_place = bool(newest and pins_in(newest.readable))
     try:
         if schema.is_set:
-            newest = dataset.newest()
             return set() if newest and is_made_from(current_set_fingerprint(schema, dataset), dataset, newest) else None
-        roots = Roots(dataset.unpacked, lambda message: None, look_only=True)
+        roots = Roots(dataset.unpacked, lambda message: None, look_only=True, in_place=in_place, out=dataset.out)
         sources = find_sources(schema, roots.tree(schema, data, dataset.out.resolve()))
     except BucketError:
         raise
     except (CatalogError, NotUnpackedError):
         return None
-    newest = dataset.newest()
     if not (unchanged := up_to_date(sources, dataset, newest)):
         return None
     return {it.name for source in sources if source not in unchanged for it in partitions_from(source, newest)}

@@ -12,6 +12,7 @@ from pipeline.ingestion.streaming import map_into
 from pipeline.mapping.plan import plan_columns
 from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema
+from pipeline.storage.archives.in_place import mark_published
 from pipeline.storage.archives.roots import Roots, real_source
 from pipeline.support.places import Place
 from pipeline.support.problems import Problem, place, problem_table, problems_in
@@ -26,8 +27,9 @@ class LoadedTable:
     warnings: list[str]
 
 
-def load_table(schema: Schema, source: Place, max_unresolved: float | None) -> LoadedTable:
-    roots = Roots(cache_folder() / digest(real_source(source))[:16] / schema.dataset_id, lambda message: None)
+def load_table(schema: Schema, source: Place, max_unresolved: float | None, in_place: bool) -> LoadedTable:
+    home = cache_folder() / digest(real_source(source))[:16] / schema.dataset_id
+    roots = Roots(home, lambda message: None, in_place=in_place)
     sources = tuple(find_sources(schema, roots.tree(schema, source)))
     plan = plan_columns(schema, sources)
     by_source = map_into(lambda source, stream: list(stream()), sources, plan, lambda message: None)
@@ -42,6 +44,7 @@ def load_table(schema: Schema, source: Place, max_unresolved: float | None) -> L
 
     check_rows(describe_origin(sources), counts, problems)
     check_paths(schema, sources[0].tree, counts, problems, max_unresolved)
+    mark_published(sources[0].tree.volume.readable, cache_folder())
     warnings = []
     for kind, count in counts.problems.items():
         (first,) = problems_in(reported.slice(reported["kind"].index(kind).as_py(), 1))

@@ -15,6 +15,8 @@ from pipeline.catalog.manifest import Partition, StoredFile, Version
 from pipeline.catalog.names import inputs_name, table_name
 from pipeline.ingestion.candidate import Candidate
 from pipeline.ingestion.discovery import Request
+from pipeline.storage.archives.in_place import mark_published
+from pipeline.storage.archives.urls import releases_in
 
 _COMPARED_ROWS = 16_384
 
@@ -31,6 +33,8 @@ class Publication:
 def publish(request: Request, candidate: Candidate) -> Publication:
     """Call it inside `Dataset.writing`."""
     publication = _publish_rows(request, candidate)
+    if not request.schema.is_set:
+        mark_published(publication.version.readable, request.dataset.out)
     store_description(request.dataset, description_of(request.schema, request.source.parent))
     return publication
 
@@ -63,7 +67,8 @@ def _publish_rows(request: Request, candidate: Candidate) -> Publication:
 def _content(version: Version) -> object:
     """All that makes a version differ from another. When and from which stamps it was made does not."""
     files = [(it.name, it.table, it.problems, it.warnings) for it in version.partitions]
-    return files, version.unpublished, version.schema_digest, version.roles, version.root, version.made_from
+    origin = version.root, releases_in(version.readable), version.made_from
+    return files, version.unpublished, version.schema_digest, version.roles, origin
 
 
 def _note_new_inputs(dataset: Dataset, newest: Version, same_rows: Version) -> None:

@@ -13,6 +13,7 @@ from pipeline.catalog.names import table_name
 from pipeline.catalog.reading import OpenPartition
 from pipeline.ingestion.run import Report
 from pipeline.orchestration.markup import code, table
+from pipeline.storage.root import Root
 from pipeline.support.problems import PATH_KINDS, REMEDIES, place
 from pipeline.support.text import counted, visible
 
@@ -96,7 +97,7 @@ def _shortened(value: object, column: str, version: Version) -> object:
     if not isinstance(value, str):
         return value
     if column in version.path_columns:
-        path = value.removeprefix(f"{version.root}/")
+        path = Root(version.root).path_of(value)
         return path if len(path) <= _WORD_LENGTH else f"...{path[-_WORD_LENGTH:]}"
     is_identifier = column != version.roles.text and value.isascii() and " " not in value
     return visible(value, _WORD_LENGTH if is_identifier else _TEXT_LENGTH)

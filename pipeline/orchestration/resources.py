@@ -13,6 +13,7 @@ from pipeline.catalog.reading import OpenVersion, open_version
 from pipeline.orchestration.failures import plain_failures
 from pipeline.orchestration.keys import IO_MANAGER_KEY
 from pipeline.schema.registry import schemas_folder
+from pipeline.storage.archives.in_place import require_archives
 from pipeline.support.errors import CatalogError
 from pipeline.support.places import parse_place
 from pipeline.support.settings import Settings
@@ -38,12 +39,13 @@ class CatalogResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     schemas: str
     data: str
     out: str
+    in_place: bool = False
     force: bool = False
     max_unresolved: float | None = None
 
     @property
     def settings(self) -> Settings:
-        return Settings(Path(self.schemas), parse_place(self.data), parse_place(self.out))
+        return Settings(Path(self.schemas), parse_place(self.data), parse_place(self.out), in_place=self.in_place)
 
     def read(self, dataset_id: str, partition: str | None = None, version: int | None = None) -> "pd.DataFrame":
         return pipeline.read(dataset_id, self.out, partition, version)
@@ -60,6 +62,7 @@ class CatalogIOManager(dg.ConfigurableIOManager):
     def load_input(self, context: dg.InputContext) -> "pd.DataFrame | pa.Table":
         dataset = Dataset(parse_place(self.out), context.asset_key.path[-1])
         with plain_failures(dataset.out), open_version(dataset) as opened:
+            require_archives(opened.version.readable, dataset.out)
             table = _table_of(opened, _keys_to_load(context, opened))
         return table if context.dagster_type.typing_type is pa.Table else as_frame(table)
 
@@ -107,7 +110,7 @@ def resources_for(settings: Settings) -> dict[str, dg.ResourceDefinition]:
 
     @dg.resource(config_schema=_RUN_CONFIG)
     def catalog(context: dg.InitResourceContext) -> CatalogResource:
-        return CatalogResource(**folders, **context.resource_config)
+        return CatalogResource(**folders, in_place=settings.in_place, **context.resource_config)
 
     io_manager = dg.IOManagerDefinition.hardcoded_io_manager(CatalogIOManager(out=folders["out"]))
     return {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 import dagster as dg
@@ -118,4 +119,5 @@ class Step:
         # The keys of a commit's run come from the working tree, which may declare other partitions.
         only = () if self._is_for_a_commit else self.asked
         catalog = self._catalog
-        return Request(schema, source, self.dataset, catalog.force, catalog.max_unresolved, only, self._commit)
+        request = Request(schema, source, self.dataset, catalog.force, catalog.max_unresolved, only, self._commit)
+        return replace(request, in_place=catalog.in_place)

@@ -58,7 +58,7 @@ class Globbed(Source):
 
     def folder_name(self, folder: str) -> str:
         """At the top that is the root's name, as a sidecar's split needs."""
-        return (folder or self.tree.root.address).rstrip("/").rpartition("/")[2]
+        return folder.rstrip("/").rpartition("/")[2] if folder else self.tree.root.name
 
 
 class Files(Globbed):

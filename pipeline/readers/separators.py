@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.readers.base import find_field
 from pipeline.schema import FieldName, Schema
+from pipeline.storage.archives.urls import file_name_of
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import suffix_of
 from pipeline.support.text import quoted
@@ -18,7 +19,7 @@ class SeparatorError(CatalogError):
 
 
 def implied_separator(file: str) -> str | None:
-    return SEPARATOR_OF.get(suffix_of(file).removeprefix("."))
+    return SEPARATOR_OF.get(suffix_of(file_name_of(file)).removeprefix("."))
 
 
 def declared_separator(schema: Schema, file: str) -> str:

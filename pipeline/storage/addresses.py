@@ -3,8 +3,11 @@
 import os
 import stat
 from collections.abc import Callable, Iterator
+from functools import cache
+from types import ModuleType
 from typing import Any, BinaryIO, NamedTuple
 
+from pipeline.storage.archives.urls import MEMBER_SCHEMES, member_url
 from pipeline.storage.buckets.listing import shared_listings
 from pipeline.storage.buckets.objects import object_state, open_object, read_object
 from pipeline.support.places import BucketPath, is_in_bucket
@@ -21,15 +24,23 @@ class FileState(NamedTuple):
     bytes: int
     stamp: int
     """Another number after any change to the file."""
+    notes: str | None = None
+    """What was noted of its content when its archive was indexed."""
 
 
 def open_address(address: str) -> BinaryIO:
+    if url := member_url(address):
+        member: BinaryIO = _in_place().open_member(url)
+        return member
     if is_in_bucket(address):
         return open_object(BucketPath.of(address))
     return open(address, "rb")
 
 
 def read_address(address: str) -> bytes:
+    if member_url(address):
+        with open_address(address) as member:
+            return member.read()
     if is_in_bucket(address):
         return read_object(BucketPath.of(address))[0]
     with open(address, "rb", buffering=0) as file:
@@ -38,6 +49,9 @@ def read_address(address: str) -> bytes:
 
 def state_of(address: str, readable: tuple[str, ...]) -> FileState:
     """Take it before reading. `readable` holds the folders that a link may lead into."""
+    if url := member_url(address):
+        member: FileState = _in_place().member_state(url, readable)
+        return member
     if is_in_bucket(address):
         return _state_in_bucket(address, readable)
     try:
@@ -72,9 +86,20 @@ def for_each_address(
     work: Callable[..., Iterator[list[Any]]], addresses: list[str], *more: Any, worth: int
 ) -> Iterator[Any]:
     """As `on_all_cores`. Work on files in a bucket mostly waits, so there it takes many threads of this process."""
+    if any(address.startswith(MEMBER_SCHEMES) for address in addresses):
+        results: Iterator[Any] = _in_place().in_stored_order(work, addresses, *more, worth=worth)
+        return results
     if not (addresses and is_in_bucket(addresses[0])):
         return on_all_cores(work, addresses, *more, worth=worth)
     return in_threads(lambda address: next(work([address], *more))[0], addresses)
+
+
+@cache
+def _in_place() -> ModuleType:
+    """It opens the archive itself through this module, and most runs do not need it."""
+    from pipeline.storage.archives import in_place
+
+    return in_place
 
 
 def _check_link(path: str, readable: tuple[str, ...]) -> None:

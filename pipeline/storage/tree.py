@@ -7,9 +7,10 @@ from contextlib import closing, contextmanager
 from io import BufferedReader
 
 from pipeline.storage.archives.store import Store
+from pipeline.storage.archives.urls import member_url, outermost
 from pipeline.storage.buckets.volume import BucketVolume
 from pipeline.storage.disk import Disk
-from pipeline.storage.sources import is_folder
+from pipeline.storage.sources import is_file, is_folder
 from pipeline.storage.volume import Folder, Volume
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_litter
@@ -132,6 +133,8 @@ def folders_above(path: str) -> list[str]:
 
 
 def is_gone(root: str) -> bool:
+    if member_url(root):
+        return not is_file(parse_place(outermost(root)))
     return not is_folder(parse_place(root))
 
 
@@ -144,4 +147,8 @@ def volume_at(root: Place, skip: Place | None = None) -> Volume:
 
 def tree_at(root: str, out: Place) -> Tree:
     """The files below the root that a version records. The output folder is no part of them."""
+    if url := member_url(root):
+        from pipeline.storage.archives.volume import volume_as_it_is
+
+        return Tree(volume_as_it_is(url.archive, out))
     return Tree(volume_at(parse_place(root), out.resolve()))

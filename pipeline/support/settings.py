@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place, parse_local, parse_place
 from pipeline.support.stamps import digest
 
@@ -22,6 +23,8 @@ class Settings:
     out: Place
     cron: str = "0 3 * * *"
     schema_repo: str | None = field(default=None, repr=False)  # It may hold a password.
+    in_place: bool = False
+    """Whether archives are read where they lie, and not unpacked."""
 
     @classmethod
     def from_env(cls, schemas: Path | None = None, data: Place | None = None, out: Place | None = None) -> "Settings":
@@ -32,6 +35,7 @@ class Settings:
             out=parse_place(out or os.environ.get("CATALOG_OUT") or "catalog"),
             cron=os.environ.get("CATALOG_CRON") or cls.cron,
             schema_repo=None if schemas else os.environ.get("CATALOG_SCHEMA_REPO") or None,
+            in_place=archives_in_place(),
         )
 
     def to_env(self) -> dict[str, str]:
@@ -41,6 +45,7 @@ class Settings:
             "CATALOG_OUT": str(self.out),
             "CATALOG_CRON": self.cron,
             "CATALOG_SCHEMA_REPO": self.schema_repo or "",
+            "CATALOG_ARCHIVES": "in-place" if self.in_place else "unpack",
         }
 
 
@@ -72,6 +77,13 @@ class BucketSettings:
             may_ask_machine=first("AWS_EC2_METADATA_DISABLED").lower() != "true",
             variables=frozenset(variables.items()),
         )
+
+
+def archives_in_place() -> bool:
+    mode = os.environ.get("CATALOG_ARCHIVES") or "unpack"
+    if mode not in ("unpack", "in-place"):
+        raise CatalogError("CATALOG_ARCHIVES", f"expected unpack or in-place, found {mode!r}", "Set it to one of them.")
+    return mode == "in-place"
 
 
 def cache_folder() -> Path:

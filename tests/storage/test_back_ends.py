@@ -1,6 +1,8 @@
 """What every back end of source data must do. A back end joins with one line in `BACK_ENDS`."""
 
 import random
+import shutil
+from pathlib import Path
 
 import pytest
 import yaml
@@ -33,15 +35,41 @@ def in_a_bucket(request, folder):
     return request.getfixturevalue("bucket").upload(folder, "set")
 
 
+def packed(folder, form):
+    return Path(shutil.make_archive(str(folder.parents[1] / "packed/set"), form, folder))
+
+
+def in_a_zip(request, folder):
+    return packed(folder, "zip")
+
+
+def in_a_tar(request, folder):
+    return packed(folder, "tar")
+
+
+def in_a_gzipped_tar(request, folder):
+    return packed(folder, "gztar")
+
+
+def in_an_archive_in_a_bucket(request, folder):
+    return request.getfixturevalue("bucket").upload(packed(folder, "gztar").parent, "data") + "/set.tar.gz"
+
+
 # Each takes a folder, and gives the place where it has put those files, over any that it put there before.
 BACK_ENDS = [
     in_a_folder,
     in_a_bucket,
+    in_a_zip,
+    in_a_tar,
+    in_a_gzipped_tar,
+    in_an_archive_in_a_bucket,
 ]
 
 
 @pytest.fixture(params=BACK_ENDS, ids=lambda back_end: back_end.__name__)
-def store(request, project):
+def store(request, project, monkeypatch):
+    monkeypatch.setenv("CATALOG_ARCHIVES", "in-place")
+
     def put(files):
         write(project.root, files)
         return request.param(request, project.root)
@@ -51,7 +79,9 @@ def store(request, project):
 
 @pytest.fixture
 def tree_of(store, project):
-    return lambda files: Roots(project.home / "unpacked", print).tree(load_schema(SCHEMA), parse_place(store(files)))
+    return lambda files: Roots(project.home / "unpacked", print, in_place=True).tree(
+        load_schema(SCHEMA), parse_place(store(files))
+    )
 
 
 def test_folders_list_their_files_and_folders(tree_of):
@@ -132,7 +162,7 @@ def test_an_edit_of_the_same_size_and_a_new_clip_are_noticed(store, project):
 
 def test_the_audit_measures_each_clip(store, project):
     project.schema.write_text(yaml.safe_dump(SCHEMA))
-    project.run("ingest", "set", "--root", store(FILES))
+    project.run("ingest", "set", "--in-place", "--root", store(FILES))
     (audit,) = project.json("audit", "set")
     assert audit["seconds"] == 0.75
     assert audit["bad_audio"] == 1

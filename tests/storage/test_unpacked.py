@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from pipeline import CatalogError
-from pipeline.storage.archives import delete_unpacked, store, unpacked_bytes
+from pipeline.storage.archives import store
 from pipeline.storage.archives.roots import NotUnpackedError, Roots
+from pipeline.storage.archives.store import delete_unpacked, unpacked_bytes
 from pipeline.support.stamps import digest, stamp
 from tests.storage.test_archives import tar
 from tests.support import speech

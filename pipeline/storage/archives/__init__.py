@@ -1,5 +1,1 @@
-"""Archives as dataset roots: unpacked once, into a folder of ours."""
-
-from pipeline.storage.archives.store import delete_unpacked, unpacked_bytes
-
-__all__ = ["delete_unpacked", "unpacked_bytes"]
+"""Archives as dataset roots: unpacked once into a folder of ours, or read in place through an index."""

@@ -9,6 +9,8 @@ CHUNK_BYTES = 1 << 20
 Kind = Literal["file", "folder", "symlink", "hardlink", "device"]
 ReadAt = Callable[[int, int], bytes]
 """Takes an offset and a size. It gives fewer bytes only at the end."""
+TakeNotes = Callable[[bytes], str | None]
+"""Says what is worth keeping about a clip's content, so that nobody has to read it again for that."""
 
 
 class Extent(NamedTuple):

@@ -5,7 +5,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_litter
+from pipeline.support.text import quoted
 
 # Each part of a release tends to bring its own, and no row comes from them.
 _PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|notice|citation)(\.\w+)?", re.IGNORECASE)
@@ -45,6 +47,12 @@ def lay_over(dataset: Path, folders: list[str], content: Path) -> Overlay:
 
     merge(dataset, content, folders, "")
     return overlay
+
+
+def hidden_file_error(dataset: object, inner_archive: str, path: str) -> CatalogError:
+    fault = f"{quoted(inner_archive)} holds {quoted(path)}, and so does the dataset or an earlier inner archive, "
+    remedy = "Remove the one that is not meant, or put each inner archive in a folder of its own."
+    return CatalogError(dataset, fault + "with other content", remedy)
 
 
 def same_content(first: Path, second: Path) -> bool:

@@ -5,13 +5,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline.schema import Schema
-from pipeline.storage.archives.overlay import lay_over
+from pipeline.storage.archives.indexes import cached_indexes, indexes_in
+from pipeline.storage.archives.layers import Layer, Layered
+from pipeline.storage.archives.member import TakeNotes
+from pipeline.storage.archives.mounting import Mounter
+from pipeline.storage.archives.overlay import hidden_file_error, lay_over
 from pipeline.storage.archives.store import NotUnpackedError as NotUnpackedError
 from pipeline.storage.archives.store import Store, identity
+from pipeline.storage.archives.volume import ArchiveVolume
 from pipeline.storage.disk import Disk
 from pipeline.storage.patterns import locate
 from pipeline.storage.sources import find_source, is_file, is_folder
 from pipeline.storage.tree import Tree, volume_at
+from pipeline.storage.volume import Volume
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.filenames import is_text
 from pipeline.support.places import BucketPath, Place
@@ -37,25 +43,28 @@ def real_source(source: Place) -> Place:
 @dataclass
 class Roots:
     home: Path
+    """Where archives are unpacked."""
     progress: Callable[[str], None]
     look_only: bool = False
+    in_place: bool = False
+    out: Place | None = None
+    """Where the indexes of archives are kept, if not in the cache folder."""
+    take_notes: TakeNotes | None = None
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._store = Store(self.home, self.look_only)
 
     def tree(self, schema: Schema, source: Place, skip: Place | None = None) -> Tree:
-        if isinstance(source, BucketPath):
-            return self._in_bucket(source, skip, bool(schema.extract_files))
+        if self.in_place or isinstance(source, BucketPath):
+            return self._tree_in_place(schema, source, skip)
         root = self.folder(source)
         readable = [root]
         if source.is_file():
             self._compare_checksum(schema, source, self._store.checksum_of(root))
         top, tree = root, Tree(Disk(root, skip=skip), self._store)
         for name in schema.extract_files or ():
-            path = locate(tree, name, schema.strict) or locate(tree, name.rpartition("/")[2], schema.strict)
-            if not path or not tree.may_read(path):
-                raise CatalogError(root, f"found no {quoted(name)} inside the dataset", "Mend extract_files.")
+            path = _inner_archive(tree, name, schema)
             content = self.folder((top / path).resolve())
             with disk_errors(source):
                 top = self._view(source, top, path, content)
@@ -65,8 +74,8 @@ class Roots:
 
     def plain_tree(self, source: Place, skip: Place | None = None) -> Tree:
         """For a dataset whose schema is not known, so that no inner archive is opened."""
-        if isinstance(source, BucketPath):
-            return self._in_bucket(source, skip, has_inner_archives=False)
+        if self.in_place or isinstance(source, BucketPath):
+            return Tree(self._volume_in_place(source, skip), self._store)
         return Tree(Disk(self.folder(source), skip=skip), self._store)
 
     def folder(self, source: Path) -> Path:
@@ -76,12 +85,35 @@ class Roots:
             return source.resolve()
         return self._store.content_of(source, self.progress)
 
-    def _in_bucket(self, source: BucketPath, skip: Place | None, has_inner_archives: bool) -> Tree:
-        if not is_folder(real_source(source)) or has_inner_archives:
-            raise CatalogError(source, "an archive in a bucket cannot be read", "Upload its files.")
-        return Tree(volume_at(source, skip), self._store)
+    def _tree_in_place(self, schema: Schema, source: Place, skip: Place | None) -> Tree:
+        volume = self._volume_in_place(source, skip)
+        if schema.checksum and isinstance(volume, ArchiveVolume) and not self.look_only:
+            self._compare_checksum(schema, source, self._mounter.checksum_of(volume))
+        layers, tree = [Layer(volume)], Tree(volume, self._store)
+        for name in schema.extract_files or ():
+            path = _inner_archive(tree, name, schema)
+            layers.append(Layer(self._mount(tree.root.address_of(path)), path))
+            tree = Tree(Layered(layers), self._store)
+        return tree
 
-    def _compare_checksum(self, schema: Schema, archive: Path, found: str) -> None:
+    def _volume_in_place(self, source: Place, skip: Place | None) -> Volume:
+        if is_folder(real := real_source(source)):
+            return volume_at(real, skip)
+        # A link keeps its own name, since fsspec tells the compression by the suffix.
+        return self._mount(str(source.parent.resolve() / source.name))
+
+    def _mount(self, address: str) -> ArchiveVolume:
+        volume = self._mounter.volume(address)
+        if obstacle := volume.obstacle_to_fsspec():
+            self.warnings.append(f"fsspec cannot open {obstacle}; pipeline.open and exports can")
+        return volume
+
+    @property
+    def _mounter(self) -> Mounter:
+        indexes = indexes_in(self.out) if self.out else cached_indexes()
+        return Mounter(indexes, self.home.name, self.progress, self.look_only, self.take_notes)
+
+    def _compare_checksum(self, schema: Schema, archive: Place, found: str) -> None:
         if schema.checksum and schema.checksum.lower().removeprefix("sha256:") != found:
             self.warnings.append(
                 f"{schema.file} was written for another version of the data: "
@@ -95,9 +127,13 @@ class Roots:
             stamps = digest(str(content), sorted(identity(hidden) for hidden in overlay.covered.values()))
             if not self._store.recall(stamps):
                 if conflict := overlay.first_conflict():
-                    fault = f"{quoted(inner_archive)} holds {quoted(conflict)}, and so does the dataset or an earlier "
-                    fault += "inner archive, with other content"
-                    remedy = "Remove the one that is not meant, or put each inner archive in a folder of its own."
-                    raise CatalogError(source, fault, remedy)
+                    raise hidden_file_error(source, inner_archive, conflict)
                 self._store.remember(stamps, "copies")
         return self._store.view_of(overlay.links)
+
+
+def _inner_archive(tree: Tree, name: str, schema: Schema) -> str:
+    path = locate(tree, name, schema.strict) or locate(tree, name.rpartition("/")[2], schema.strict)
+    if not path or not tree.may_read(path):
+        raise CatalogError(tree.root.address, f"found no {quoted(name)} inside the dataset", "Mend extract_files.")
+    return path

@@ -48,7 +48,7 @@ class Inflated:
     def __init__(self, source: ReadAt, point_before: Callable[[int], SeekPoint]) -> None:
         self._source, self._point_before = source, point_before
         self._inflater: Inflater | None = None
-        self._next_input = 0
+        self._input, self._input_start, self._next_input = b"", 0, 0
         self._block, self._block_start = b"", 0
         self._lock = threading.Lock()
 
@@ -84,10 +84,16 @@ class Inflated:
         self._block, self._block_start = b"", point.position
         return inflater
 
+    def _input_at(self, offset: int) -> bytes:
+        """What was read for one stream also starts the next, of which `bgzip` makes one every 64 kB."""
+        if not 0 <= offset - self._input_start < len(self._input):
+            self._input, self._input_start = self._source(offset, _STEP_BYTES), offset
+        return self._input[offset - self._input_start :]
+
     def _inflate_to(self, inflater: "Inflater", offset: int) -> bool:
         """False if the stream ends before."""
         while self._block_start + len(self._block) <= offset:
-            data = self._source(self._next_input, _STEP_BYTES) if inflater.needs_input else b""
+            data = self._input_at(self._next_input) if inflater.needs_input else b""
             if inflater.eof or (inflater.needs_input and not data):
                 return False
             self._next_input += len(data)
@@ -128,6 +134,9 @@ class Slice(io.RawIOBase):
         target[: len(data)] = data
         return len(data)
 
+    def read_at(self, offset: int, size: int) -> bytes:
+        return self._source(self._offset + offset, max(min(size, self._size - offset), 0))
+
     def readall(self) -> bytes:
         return self._take(self._size)
 
@@ -165,3 +174,10 @@ class MemberFile(io.BufferedReader):
         self.close()
         if self._content.failure:
             raise self._content.failure
+
+
+def same_bytes(first: BinaryIO, second: BinaryIO) -> bool:
+    while chunk := first.read(CHUNK_BYTES):
+        if chunk != second.read(CHUNK_BYTES):
+            return False
+    return not second.read(1)

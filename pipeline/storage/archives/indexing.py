@@ -1,0 +1,190 @@
+"""The one pass over an archive that lists it, hashes it, finds its seek points and takes notes on its clips."""
+
+import hashlib
+import json
+import sqlite3
+import zlib
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from pipeline.storage.archives.compression import points_of_deflate
+from pipeline.storage.archives.content import Content
+from pipeline.storage.archives.guard import HEADER_BYTES, Guard, archive_errors
+from pipeline.storage.archives.index import TABLES, Facts, Index, as_blob, as_name, split_path
+from pipeline.storage.archives.links import Links
+from pipeline.storage.archives.member import CHUNK_BYTES, Extent, Member, SeekPoint, TakeNotes, UnsupportedError
+from pipeline.storage.archives.members import Archive
+from pipeline.storage.archives.overlay import may_hold_data
+from pipeline.storage.archives.streams import Slice, same_bytes
+from pipeline.storage.archives.urls import can_be_addressed, file_name_of, outermost
+from pipeline.support.filenames import AUDIO_SUFFIXES, suffix_of
+from pipeline.support.places import is_in_bucket
+from pipeline.support.text import quoted
+
+_MAX_NOTED_BYTES = 16 * CHUNK_BYTES
+_BATCH_ROWS = 2_000
+_SETTINGS = "pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -131072;"
+
+
+def build_index(
+    address: str,
+    size: int,
+    file: Path,
+    progress: Callable[[str], None],
+    take_notes: TakeNotes | None,
+    deflated: Slice | None,
+) -> Facts:
+    """`deflated` is an inner archive as its zip holds it, if that is deflated."""
+    with archive_errors(address), closing(sqlite3.connect(file, check_same_thread=False)) as database:
+        database.executescript(_SETTINGS + TABLES)
+        archive = Archive(address, size)
+        # Notes save a second pass. Where a clip costs no more than a file does, the audit's workers are faster.
+        is_dear = archive.is_gzip or (is_in_bucket(outermost(address)) and not archive.is_zip)
+        listing = _Listing(database, archive, Guard(address, size), take_notes if is_dear else None)
+        with closing(archive.members(listing.points.append)) as members:
+            for count, member in enumerate(members):
+                if count % _BATCH_ROWS == 0:
+                    listing.flush()
+                    progress(f"indexing {file_name_of(address)}, {count:,} files")
+                listing.add(member)
+        facts = listing.finish(size)
+        if deflated:
+            chunks = iter(lambda: deflated.read(CHUNK_BYTES), b"")
+            points_of_deflate(chunks, lambda point: _insert_point(database, "zip_points", point))
+        database.execute("insert into facts values (?)", [json.dumps(facts._asdict())])
+        database.commit()
+    return facts
+
+
+class _Listing:
+    def __init__(
+        self, database: sqlite3.Connection, archive: Archive, guard: Guard, take_notes: TakeNotes | None
+    ) -> None:
+        self.points: deque[SeekPoint] = deque()
+        """They come from the thread that inflates."""
+        self._database, self._index = database, Index(database)
+        self._archive, self._guard, self._take_notes = archive, guard, take_notes
+        self._rows: list[tuple[Any, ...]] = []
+        self._folders = {b""}
+        self._links = Links(guard, self._index)
+        self._joined_twice: list[tuple[Member, Extent, Extent]] = []
+        self._zip_list = hashlib.sha256()
+        self._bytes = 0
+        self._lead: str | None = None
+        self._closed_to_fsspec: str | None = None
+
+    def add(self, member: Member) -> None:
+        path = self._guard.inside(member, member.name)
+        self._bytes += member.size + HEADER_BYTES
+        self._guard.check_expansion(member, self._bytes)
+        if self._archive.is_zip:
+            self._zip_list.update(as_blob(f"{member.name}\0{member.kind}{member.extent and tuple(member.extent)}"))
+        if member.kind == "file":
+            if not member.extent:
+                raise UnsupportedError(f"member {quoted(member.name)} is sparse, so it cannot be read in place")
+            self._add_file(member, path, member.url_name or member.name, self._notes_on(member), member.extent)
+        elif member.kind == "folder":
+            if path != ".":
+                self._add_folder(as_blob(path) + b"/")
+        elif member.kind == "symlink":
+            self._add_folder(split_path(path)[0])
+            self._links.add(member, path)
+        elif member.kind == "hardlink":
+            self._add_hard_link(member, path)
+        else:
+            raise self._guard.refusal(member, "is a device or a pipe, not a file")
+
+    def flush(self) -> None:
+        """A later member of one name is an update."""
+        self._database.executemany("insert or replace into files values (?,?,?,?,?,?,?,?,?)", self._rows)
+        self._rows.clear()
+        while self.points:
+            _insert_point(self._database, "points", self.points.popleft())
+
+    def finish(self, size: int) -> Facts:
+        self.flush()
+        self._check_joined_files()
+        self._add_symlinks()
+        self.flush()
+        both = "select parent, folders.name from folders join files on folder = parent and files.name = folders.name"
+        if found := self._database.execute(both).fetchone():
+            member = Member(as_name(b"".join(found)), "file", 0, "", bytes)
+            raise self._guard.refusal(member, "is a file, and also a folder")
+        archive = self._archive
+        # A zip's list holds the CRC of each member, so it stands for the content.
+        content_digest = (self._zip_list if archive.is_zip else archive.sha256).hexdigest()
+        odd_name = self._database.execute("select 1 from files where url_name is not null limit 1").fetchone()
+        return Facts(
+            key=f"{size}-{content_digest[:32]}",
+            scheme="zip" if archive.is_zip else "tar",
+            lead=self._lead or "",
+            sha256=None if archive.is_zip else content_digest,
+            is_gzip=archive.is_gzip,
+            has_odd_names=bool(odd_name),
+            closed_to_fsspec=self._closed_to_fsspec,
+        )
+
+    def _notes_on(self, member: Member) -> str | None:
+        if self._take_notes and 0 < member.size <= _MAX_NOTED_BYTES and suffix_of(member.name) in AUDIO_SUFFIXES:
+            return self._take_notes(member.read(member.size))
+        return None
+
+    def _add_file(self, member: Member, path: str, url_name: str, notes: str | None, extent: Extent) -> None:
+        if self._lead is None:
+            self._lead = "./" if url_name.startswith("./") else ""
+        if "::" in url_name or url_name.startswith("/"):
+            if not can_be_addressed(url_name):
+                raise UnsupportedError(f"member {quoted(member.name)} has a name that no URL can hold")
+            self._closed_to_fsspec = self._closed_to_fsspec or url_name
+        if member.is_joined and may_hold_data(path):
+            self.flush()
+            if earlier := self._index.entry(path):
+                self._joined_twice.append((member, earlier.extent, extent))
+        folder, name = split_path(path)
+        if folder not in self._folders:
+            self._add_folder(folder)
+        odd_name = None if url_name == self._lead + path else as_blob(url_name)
+        self._rows.append((folder, name, odd_name, notes, *extent))
+
+    def _add_folder(self, folder: bytes) -> None:
+        while folder not in self._folders:
+            self._folders.add(folder)
+            folder, name = split_path(as_name(folder[:-1]))
+            self._database.execute("insert into folders values (?, ?, null)", (folder, name))
+
+    def _add_hard_link(self, member: Member, path: str) -> None:
+        target = self._guard.inside(member, member.target)
+        self.flush()
+        if symlink := self._links.members.get(target):
+            self._links.add(symlink._replace(url_name=member.name), path)
+        elif entry := self._index.entry(target):
+            self._add_file(member, path, member.name, entry.notes, entry.extent)
+        else:
+            raise self._guard.refusal(member, f"is a link to {quoted(member.target)}, which is no file of the archive")
+
+    def _add_symlinks(self) -> None:
+        for path, target in self._links.targets().items():
+            member = self._links.members[path]
+            if entry := self._index.entry(target):
+                # fsspec would give the text of a zip's link, and follows a tar's only part of the way.
+                url_name = entry.url_name or f"{self._lead}{entry.path}"
+                if not self._archive.is_zip and self._links.is_direct(path, target):
+                    url_name = member.url_name or member.name
+                self._add_file(member._replace(is_joined=False), path, url_name, entry.notes, entry.extent)
+            elif self._index.has_folder(folder := f"{target}/".lstrip("/")):
+                self._database.execute("insert into folders values (?, ?, ?)", (*split_path(path), as_blob(folder)))
+
+    def _check_joined_files(self) -> None:
+        content = Content(self._archive.read_at, self._index, self._archive.is_gzip)
+        for member, earlier, later in self._joined_twice:
+            if not same_bytes(content.open(earlier), content.open(later)):
+                raise self._guard.joined_twice(member)
+
+
+def _insert_point(database: sqlite3.Connection, table: str, point: SeekPoint) -> None:
+    """Of two at one position, the first is that of an empty stream."""
+    row = (*point[:3], zlib.compress(point.window, 1))
+    database.execute(f"insert or replace into {table} values (?,?,?,?)", row)

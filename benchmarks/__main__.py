@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import audio, documents, ingest, interfaces, speech_lists, tables
+from benchmarks import archives, audio, documents, ingest, interfaces, speech_lists, tables
 from benchmarks.harness import Bench
 
 PARTS = [ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, ingest.memory, interfaces.interfaces]
@@ -12,6 +12,7 @@ PARTS = {part.__name__: part for part in [*PARTS, audio.audit, audio.export, aud
 PARTS |= {"documents": documents.documents}
 PARTS |= {"kaldi": speech_lists.kaldi, "librispeech": speech_lists.librispeech}
 PARTS |= {"tables": tables.tables}
+PARTS |= {part.__name__: part for part in (archives.gzip_in_place, archives.plain_in_place, archives.many_members)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
@@ -22,9 +23,12 @@ if __name__ == "__main__":
     parser.add_argument(
         "--corpus", type=Path, nargs="+", default=[], help="folders with schema.yaml and data/, for layouts"
     )
+    parser.add_argument("--clips", type=Path, help="a folder of MP3s to fill archives with; default: the examples")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench((options.work or Path(scratch)).resolve(), options.seed, options.scale, options.corpus)
+        bench = Bench(
+            (options.work or Path(scratch)).resolve(), options.seed, options.scale, options.corpus, options.clips
+        )
         bench.work.mkdir(parents=True, exist_ok=True)
         for name, part in PARTS.items():
             if name in options.parts or "all" in options.parts:

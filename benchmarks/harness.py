@@ -31,6 +31,7 @@ class Bench:
     seed: int
     scale: float
     given: list[Path]
+    clips: Path | None = None
 
     def corpus(self, layout, rows, with_sound=False):
         rows = round(rows * self.scale)

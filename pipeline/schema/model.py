@@ -18,6 +18,7 @@ from pydantic import (
 from pipeline.schema.formats import FORMATS, format_of_suffix
 from pipeline.schema.parts import MODEL_CONFIG, Column, Join
 from pipeline.schema.sets import DatasetReferences, PartitionReference, Reference, Shares
+from pipeline.schema.speech_columns import KALDI_FOLDER
 from pipeline.schema.strategies import INDEX_FILES, JSON_SIDECARS, MATCHED_FILES, STRATEGIES, Strategy
 from pipeline.schema.values import (
     Encoding,
@@ -151,6 +152,8 @@ class Schema(BaseModel):
     def _with_the_formats_columns(cls, keys: Any) -> Any:
         if not isinstance(keys, dict) or keys.get("columns"):
             return keys
+        if keys.get("root_strategy") == "kaldi":
+            return keys | {"columns": KALDI_FOLDER}
         files = keys.get("index_file") or keys.get("index_files") or keys.get("file_pattern") or ""
         first = str(files[0] if isinstance(files, list) else files)
         # A glob lists files of any kind, so only a declared format makes it read them.

@@ -1,7 +1,6 @@
 import pytest
 
 from pipeline.readers import blocks
-from pipeline.schema.speech_columns import KALDI_FOLDER
 from tests.readers.test_speech_lists import SAVED
 from tests.support import tone
 
@@ -21,7 +20,7 @@ ROWS = [
 
 
 def add(project, files, **keys):
-    return project.add(files | AUDIO, root_strategy="kaldi", columns=KALDI_FOLDER, **keys)
+    return project.add(files | AUDIO, root_strategy="kaldi", **keys)
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)

@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from tests.buckets import Bucket, running_server
+from benchmarks.proxy import Proxy
+from benchmarks.s3 import Bucket, running_server
 from tests.support import Project
 
 
@@ -22,6 +23,7 @@ def project(tmp_path):
 
 @pytest.fixture(scope="session")
 def s3_endpoint(tmp_path_factory):
+    pytest.importorskip("moto")
     with running_server(tmp_path_factory.mktemp("s3")) as endpoint:
         yield endpoint
 
@@ -33,3 +35,11 @@ def bucket(s3_endpoint, monkeypatch, _own_environment):
     for name, value in made.variables.items():
         monkeypatch.setenv(name, value)
     return made
+
+
+@pytest.fixture
+def proxy(bucket, monkeypatch):
+    """The product reaches the bucket through it."""
+    with Proxy(bucket.endpoint) as running:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", running.endpoint)
+        yield running

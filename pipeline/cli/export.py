@@ -1,11 +1,10 @@
 """`catalog export`."""
 
-from pathlib import Path
-
 import click
 
-from pipeline.cli.options import PATH, as_json, with_settings
+from pipeline.cli.options import PLACE, as_json, with_settings
 from pipeline.cli.output import complain, print_json, print_table, progress, say
+from pipeline.support.places import Place
 from pipeline.support.settings import Settings
 from pipeline.support.text import counted
 
@@ -13,7 +12,7 @@ from pipeline.support.text import counted
 @click.command()
 @click.argument("dataset_id", metavar="ID")
 @click.option("--format", "form", type=click.Choice(["hf", "nemo", "lhotse"]), required=True)
-@click.option("--to", type=PATH, required=True, help="A new folder, or one that holds an export of this dataset.")
+@click.option("--to", type=PLACE, required=True, help="A new folder, or one that holds an export of this dataset.")
 @click.option("--partition", "partitions", multiple=True, help="Only this partition. May be repeated.")
 @click.option("--version", type=click.IntRange(min=1), metavar="N", help="This version, instead of the current one.")
 @click.option("--force", is_flag=True, help="Export even if over half of a partition is left out.")
@@ -23,7 +22,7 @@ def export(
     settings: Settings,
     dataset_id: str,
     form: str,
-    to: Path,
+    to: Place,
     partitions: tuple[str, ...],
     version: int | None,
     force: bool,
@@ -36,7 +35,7 @@ def export(
 
     if version is None and any(line.status == "stale" for line in overview(settings, [dataset_id])):
         complain("warning", f"{dataset_id} has changed since it was published; `catalog ingest` brings it up to date")
-    request = run.Request(form, to.absolute(), partitions, version, force)
+    request = run.Request(form, to, partitions, version, force)
     with progress(dataset_id) as report_progress:
         result = run.export(Dataset(settings.out, dataset_id), request, report_progress)
     for warning in result.warnings:

@@ -1,7 +1,6 @@
 """The reasons to refuse an export. Each is raised before the folder changes."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,13 +13,13 @@ from pipeline.catalog.reading import OpenPartition, OpenVersion
 from pipeline.export.names import split_names
 from pipeline.export.record import Record
 from pipeline.support.errors import CatalogError
-from pipeline.support.places import is_within
+from pipeline.support.places import Place, is_within
 from pipeline.support.text import listed, quoted
 
 _SPEECH_TASKS = ("ASR", "TTS")
 
 
-def check_place(dataset: Dataset, version: Version, to: Path) -> None:
+def check_place(dataset: Dataset, version: Version, to: Place) -> None:
     folder = to.resolve()
     ours = (dataset.folder, dataset.out / ".work", dataset.out / ".unpacked")
     if any(is_within(folder, place.resolve()) for place in ours) or f"{folder}/".startswith(version.readable):
@@ -43,7 +42,7 @@ def check_roles(opened: OpenVersion) -> None:
         raise CatalogError(version.dataset_id, fault, remedy)
 
 
-def check_unnamed_export(earlier: Record, version: Version, form: str, to: Path) -> None:
+def check_unnamed_export(earlier: Record, version: Version, form: str, to: Place) -> None:
     """An export from before there were versions does not say which dataset it holds. Its splits' names may."""
     if earlier.dataset_id is not None:
         return

@@ -1,20 +1,25 @@
-"""The audio files that an export has to make. They are listed first, so that each recording is decoded once."""
+"""The audio files that an export has to make or copy. They are listed first, so that each recording is decoded once."""
 
 import hashlib
+import re
+import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from pipeline.storage.addresses import for_each_address, open_address
 from pipeline.support.errors import CatalogError
-from pipeline.support.filenames import stem_of
+from pipeline.support.filenames import stem_of, suffix_of
 from pipeline.support.stamps import digest
 from pipeline.support.text import counted
-from pipeline.support.workers import on_all_cores
 
-FILE_PATTERN = r"(?s).*-[0-9a-f]{20}\.wav"
+FILE_PATTERN = r"(?s).*-[0-9a-f]{20}(\.\w+)?"
 _BATCH_CUTS = 20_000
+_BATCH_SAMPLES = 1 << 30
+"""Bounds the audio that waits on this machine for its upload."""
 # Less audio than this is decoded sooner than workers start.
 _WORTH_WORKERS_SECONDS = 600
 
@@ -34,6 +39,7 @@ class Cuts:
             "create table cuts (path, samples, sample_rate, channels, is_plain, start, stop, name,"
             " primary key (path, name, start)) without rowid"
         )
+        self._list.execute("create table copies (path primary key, name, samples) without rowid")
 
     def close(self) -> None:
         self._list.close()
@@ -48,6 +54,13 @@ class Cuts:
         """Lists a place that the trainer will seek to. The clip is converted only if that would miss."""
         self._insert(clip, start, None, _file_name(clip, 0, clip["samples"]))
 
+    def add_copy(self, clip: dict[str, Any]) -> str:
+        """Lists a clip to copy as it is, and returns its file name."""
+        suffix = suffix_of(clip["path"].partition("::")[0])
+        name = _file_name(clip, 0, None, suffix if re.fullmatch(r"\.\w{1,8}", suffix) else "")
+        self._list.execute("insert or ignore into copies values (?,?,?)", (clip["path"], name, clip["samples"]))
+        return name
+
     def _insert(self, clip: dict[str, Any], start: int, stop: int | None, name: str) -> None:
         measured = (clip["path"], clip["samples"], clip["sample_rate"], clip["channels"], clip["is_plain"])
         self._list.execute("insert or ignore into cuts values (?,?,?,?,?,?,?,?)", (*measured, start, stop, name))
@@ -55,18 +68,24 @@ class Cuts:
     def key(self) -> str:
         """The same for the same files."""
         names = hashlib.sha256()
-        for (name,) in self._list.execute("select name from cuts order by path, name"):
-            names.update(name.encode())
+        for table in ("cuts", "copies"):
+            for (name,) in self._list.execute(f"select name from {table} order by path, name"):
+                names.update(name.encode())
         return names.hexdigest()[:12]
 
-    def make(self, progress: Callable[[str], None]) -> None:
+    def make(self, progress: Callable[[str], None]) -> Iterator[None]:
+        """Yields after each batch, when the caller may take the files out of `folder`."""
+        yield from self._cut(progress)
+        yield from self._copy(progress)
+
+    def _cut(self, progress: Callable[[str], None]) -> Iterator[None]:
         done = 0
         for recordings in self._batches():
             from pipeline.export.cutter import BAD_AUDIO, CONVERTED, NOT_WRITTEN, cut_each
 
             seconds = sum(samples / rate for _, (samples, rate, _, _), _ in recordings)
             worth = 2 if seconds > _WORTH_WORKERS_SECONDS else len(recordings) + 1
-            outcomes = on_all_cores(cut_each, recordings, str(self.folder), worth=worth)
+            outcomes = for_each_address(cut_each, recordings, str(self.folder), worth=worth, address_of=itemgetter(0))
             for (path, _, cuts), (outcome, reason) in zip(recordings, outcomes, strict=True):
                 if outcome == NOT_WRITTEN:
                     remedy = "Check that it can be read, and that the export's disk has space."
@@ -77,22 +96,55 @@ class Cuts:
                     _, _, self.converted_for_seeks[path] = cuts[0]
                 done += 1
                 progress(f"{counted(done, 'recording')} prepared")
+            yield
+
+    def _copy(self, progress: Callable[[str], None]) -> Iterator[None]:
+        done = 0
+        for copies in self._copy_batches():
+            for _ in for_each_address(
+                copy_each, copies, str(self.folder), worth=len(copies) + 1, address_of=itemgetter(0)
+            ):
+                done += 1
+                progress(f"{counted(done, 'clip')} copied")
+            yield
+
+    def _copy_batches(self) -> Iterator[list[tuple[str, str]]]:
+        batch = []
+        samples = 0
+        for path, name, length in self._list.execute("select * from copies order by path"):
+            if path in self.failures or path in self.converted_for_seeks:
+                continue
+            batch.append((path, name))
+            samples += length
+            if len(batch) >= _BATCH_CUTS or samples >= _BATCH_SAMPLES:
+                yield batch
+                batch, samples = [], 0
+        if batch:
+            yield batch
 
     def _batches(self) -> Iterator[list[Any]]:
         batch = []
-        count = 0
+        count = samples = 0
         for path, group in groupby(self._list.execute("select * from cuts order by path"), key=lambda row: row[0]):
             rows = list(group)
             batch.append((path, rows[0][1:5], [row[5:] for row in rows]))
             count += len(rows)
-            if count >= _BATCH_CUTS:
+            samples += rows[0][1]
+            if count >= _BATCH_CUTS or samples >= _BATCH_SAMPLES:
                 yield batch
-                batch, count = [], 0
+                batch, count, samples = [], 0, 0
         if batch:
             yield batch
 
 
-def _file_name(clip: dict[str, Any], start: int, stop: int) -> str:
+def copy_each(copies: list[tuple[str, str]], folder: str) -> Iterator[list[None]]:
+    for path, name in copies:
+        with open_address(path) as file, open(f"{folder}/{name}", "wb") as copy:
+            shutil.copyfileobj(file, copy, 1 << 20)
+        yield [None]
+
+
+def _file_name(clip: dict[str, Any], start: int, stop: int | None, suffix: str = ".wav") -> str:
     """The same for the same audio."""
-    stem = stem_of(clip["path"].rpartition("/")[2])
-    return f"{stem[:50]}-{digest(clip['path'], clip['digest'], start, stop)[:20]}.wav"
+    stem = stem_of(clip["path"].partition("::")[0].rpartition("/")[2])
+    return f"{stem[:50]}-{digest(clip['path'], clip['digest'], start, stop)[:20]}{suffix}"

@@ -6,28 +6,34 @@ from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pipeline.export.destinations import Destination
 from pipeline.export.plan import Plan, Utterance, utterances_in
 from pipeline.storage.addresses import open_address
 from pipeline.support.filenames import stem_of
+from pipeline.support.places import is_in_bucket
+from pipeline.support.threads import in_threads
 
 SHARD_BYTES = 500_000_000
 ROW_GROUP_BYTES = 16_000_000
+_PREFETCHED_SAMPLES = 50_000_000
 _AUDIO = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 _FEATURES = {"huggingface": json.dumps({"info": {"features": {"audio": {"_type": "Audio"}}}})}
 
 
-def write_huggingface(plan: Plan, folder: Path, split: str) -> list[str]:
-    (folder / "data").mkdir(exist_ok=True)
-    shards: list[Path] = []
+def write_huggingface(plan: Plan, destination: Destination, split: str) -> list[str]:
+    (destination.staging / "data").mkdir(exist_ok=True)
+    shards: list[str] = []
     groups = _row_groups(plan)
     for first in groups:
-        shards.append(folder / "data" / f"{split}.{len(shards)}")
-        _write_shard(shards[-1], first, groups)
+        shards.append(f"data/{split}.{len(shards)}")
+        _write_shard(destination.staging / shards[-1], first, groups)
+        destination.hand_over(shards[-1])
     names = [f"data/{split}-{number:05}-of-{len(shards):05}.parquet" for number in range(len(shards))]
     for shard, name in zip(shards, names, strict=True):
-        shard.rename(folder / name)
+        destination.rename_staged(shard, name)
     return names
 
 
@@ -50,13 +56,25 @@ def _row_groups(plan: Plan) -> Iterator[pa.Table]:
         table = rows.table.take(planned["row"]).drop_columns(audio_column)
         audio = []
         size = 0
-        for stop, row in enumerate(utterances_in(planned), 1):
-            content = _content(row, plan.cuts.folder)
+        for stop, (row, content) in enumerate(_with_contents(planned, plan.cuts.folder), 1):
             audio.append({"bytes": content, "path": _file_name(row)})
             size += len(content)
             if size >= ROW_GROUP_BYTES or stop == len(planned):
                 yield _with_audio(table[stop - len(audio) : stop], pa.array(audio, _AUDIO))
                 audio, size = [], 0
+
+
+def _with_contents(planned: pa.Table, cuts: Path) -> Iterator[tuple[Utterance, bytes]]:
+    """Clips in a bucket are fetched many at a time, unless they are long enough for that to fill the memory."""
+
+    def with_content(row: Utterance) -> tuple[Utterance, bytes]:
+        return row, _content(row, cuts)
+
+    rows = utterances_in(planned)
+    if len(planned) and is_in_bucket(planned["path"][0].as_py()):
+        longest = pc.max(pc.multiply(planned["samples"], planned["channels"])).as_py()
+        return in_threads(with_content, rows, threads=min(32, _PREFETCHED_SAMPLES // longest + 1))
+    return map(with_content, rows)
 
 
 def _content(row: Utterance, cuts: Path) -> bytes:

@@ -11,6 +11,7 @@ from isal import igzip
 
 from pipeline.export.plan import Plan, Utterance
 from pipeline.support.filenames import stem_of
+from pipeline.support.places import BucketPath, Place
 from pipeline.support.stamps import digest
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
@@ -18,7 +19,7 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 _LINE_BREAKS = {ord(mark): json.dumps(mark)[1:-1] for mark in "\x85\u2028\u2029"}
 
 
-def write_nemo(plan: Plan, folder: Path, split: str, audio: Path, speakers: Mapping[str, int] | None) -> list[str]:
+def write_nemo(plan: Plan, folder: Path, split: str, audio: Place, speakers: Mapping[str, int] | None) -> list[str]:
     name = f"{split}.jsonl"
     with open(folder / name, "w", encoding="utf-8") as manifest:
         for row in plan.utterances():
@@ -33,7 +34,7 @@ def write_nemo(plan: Plan, folder: Path, split: str, audio: Path, speakers: Mapp
     return [name]
 
 
-def write_lhotse(plan: Plan, folder: Path, split: str, audio: Path) -> list[str]:
+def write_lhotse(plan: Plan, folder: Path, split: str, audio: Place) -> list[str]:
     names = [f"recordings_{split}.jsonl.gz", f"supervisions_{split}.jsonl.gz"]
     with (
         igzip.open(folder / names[0], "wt", encoding="utf-8") as recordings,
@@ -50,11 +51,12 @@ def write_lhotse(plan: Plan, folder: Path, split: str, audio: Path) -> list[str]
     return names
 
 
-def _recording(recording_id: str, row: Utterance, audio: Path) -> dict[str, Any]:
+def _recording(recording_id: str, row: Utterance, audio: Place) -> dict[str, Any]:
     channels = list(range(row.channels))
+    kind = "url" if isinstance(audio, BucketPath) else "file"
     return {
         "id": recording_id,
-        "sources": [{"type": "file", "channels": channels, "source": _audio_path(row, audio)}],
+        "sources": [{"type": kind, "channels": channels, "source": _audio_path(row, audio)}],
         "duration": row.samples / row.sample_rate,
         "sampling_rate": row.sample_rate,
         "num_samples": row.samples,
@@ -74,7 +76,7 @@ def _supervision(supervision_id: str, recording_id: str, row: Utterance) -> dict
     }
 
 
-def _audio_path(row: Utterance, audio: Path) -> str:
+def _audio_path(row: Utterance, audio: Place) -> str:
     return f"{audio}/{row.made}" if row.made else row.path
 
 

@@ -26,7 +26,7 @@ class Utterance(NamedTuple):
     path: str
     """The clip in the dataset."""
     made: str | None
-    """The name of the file that was made to take its place."""
+    """The name of the file that was made or copied to take its place."""
     is_cut: bool
     """That file holds this row's stretch alone."""
     text: str | None
@@ -80,7 +80,7 @@ class Plan:
         with open(self.file, "rb") as file:
             for batch in pa.ipc.open_stream(file):
                 rows = pa.Table.from_batches([batch.filter(pc.invert(pc.is_in(batch["path"], failed)))])
-                made = pc.coalesce(rows["made"], converted_names.take(pc.index_in(rows["path"], converted)))
+                made = pc.coalesce(converted_names.take(pc.index_in(rows["path"], converted)), rows["made"])
                 yield rows.set_column(_PLANNED.get_field_index("made"), "made", made)
 
     def utterances(self) -> Iterator[Utterance]:
@@ -93,8 +93,10 @@ def utterances_in(batch: pa.Table) -> Iterator[Utterance]:
 
 
 class Planner:
-    def __init__(self, measurements: Measurements, needs: Needs, cuts: Cuts) -> None:
+    def __init__(self, measurements: Measurements, needs: Needs, cuts: Cuts, stands_alone: bool) -> None:
+        """With `stands_alone`, the export names no audio outside its folder."""
         self._measurements, self._needs, self._cuts = measurements, needs, cuts
+        self._stands_alone = stands_alone
         # Their rows span many batches, and measuring one may mean decoding it.
         self._long_clips = measurements.of(pa.array([], pa.string()))
 
@@ -142,6 +144,9 @@ class Planner:
         made: list[str | None] = [None] * len(rows)
         for at, clip in zip(np.flatnonzero(is_made), _clips_of(rows, is_made), strict=True):
             made[at] = self._cuts.add(clip, int(first[at]), int(stop[at]))
+        is_copied = ~is_made & self._is_out_of_reach(rows)
+        for at, clip in zip(np.flatnonzero(is_copied), _clips_of(rows, is_copied), strict=True):
+            made[at] = self._cuts.add_copy(clip)
         for clip in _clips_of(rows, ~is_made & _flags(pc.greater(rows["first"], 0))):
             self._cuts.add_seek(clip, clip["first"])
 
@@ -152,6 +157,12 @@ class Planner:
         return pa.record_batch(
             columns | {"made": made, "is_cut": is_cut, "samples": stop - first, "row": positions}, _PLANNED
         )
+
+    def _is_out_of_reach(self, rows: pa.Table) -> NDArray[np.bool_]:
+        """A trainer opens plain files, and no address in a bucket or an archive."""
+        if self._needs.embeds_audio:
+            return np.zeros(len(rows), bool)
+        return ~_flags(pc.starts_with(rows["path"], "/")) | self._stands_alone
 
     def _is_misread(self, rows: pa.Table) -> NDArray[np.bool_]:
         if self._needs.embeds_audio:

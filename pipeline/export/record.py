@@ -3,12 +3,11 @@
 import json
 import re
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from pipeline.storage.directories import directory_at
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import Place
 
 _SPLIT_IN_FILE_NAME = {
     "hf": r"data/(.+)-\d{5}-of-\d{5}\.parquet",
@@ -33,6 +32,8 @@ class Split:
 class Record:
     dataset_id: str | None = None
     splits: tuple[Split, ...] = ()
+    staged_in: str | None = None
+    """Where its new files wait, while it is pending."""
 
     @property
     def files(self) -> set[str]:
@@ -42,27 +43,28 @@ class Record:
     def audio_folders(self) -> set[str]:
         return {split.audio for split in self.splits if split.audio}
 
-    def save(self, path: Path) -> None:
+    def serialized(self) -> bytes:
         versions = {split.version for split in self.splits}
         version = versions.pop() if len(versions) == 1 else None
         content = {"dataset_id": self.dataset_id, "version": version, "splits": list(map(asdict, self.splits))}
-        with directory_at(path.parent).replacing(path.name) as draft:
-            draft.write_text(json.dumps(content, indent=2) + "\n")
+        if self.staged_in:
+            content["staged_in"] = self.staged_in
+        return f"{json.dumps(content, indent=2)}\n".encode()
 
 
-def read_record(path: Path) -> Record:
+def read_record(content: bytes, where: Place) -> Record:
     try:
-        return TypeAdapter(Record).validate_json(path.read_bytes())
+        return TypeAdapter(Record).validate_json(content)
     except ValidationError as error:
-        raise CatalogError(path, "the export's record is damaged", "Choose a new folder.") from error
+        raise CatalogError(where, "the export's record is damaged", "Choose a new folder.") from error
 
 
-def read_listing(path: Path) -> Record:
+def read_listing(content: bytes, where: Place) -> Record:
     """Exports from before there were versions kept only a list of their files."""
     try:
-        names = TypeAdapter(list[str]).validate_json(path.read_bytes())
+        names = TypeAdapter(list[str]).validate_json(content)
     except ValidationError as error:
-        raise CatalogError(path, "the export's record is damaged", "Choose a new folder.") from error
+        raise CatalogError(where, "the export's record is damaged", "Choose a new folder.") from error
     files: dict[tuple[str, str], list[str]] = {}
     for name in names:
         for form, pattern in _SPLIT_IN_FILE_NAME.items():

@@ -13,8 +13,8 @@ from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenVersion, open_version
 from pipeline.export.checks import check_losses, check_place, check_roles, check_unnamed_export
 from pipeline.export.cuts import Cuts
-from pipeline.export.destination import Destination
-from pipeline.export.formats import needs_of
+from pipeline.export.destinations import Destination, destination_at
+from pipeline.export.formats import Needs, needs_of
 from pipeline.export.huggingface import write_huggingface
 from pipeline.export.manifests import write_lhotse, write_nemo
 from pipeline.export.names import split_names
@@ -23,6 +23,7 @@ from pipeline.export.record import Record, Split
 from pipeline.export.speakers import SPEAKERS_FILE, number_speakers, write_speakers
 from pipeline.storage.buckets.listing import listing_once
 from pipeline.support.errors import CatalogError, disk_errors
+from pipeline.support.places import Place
 from pipeline.support.text import counted, listed
 
 Progress = Callable[[str], None]
@@ -31,7 +32,7 @@ Progress = Callable[[str], None]
 @dataclass(frozen=True)
 class Request:
     format: str
-    to: Path
+    to: Place
     partitions: Collection[str] = ()
     version: int | None = None
     force: bool = False
@@ -55,19 +56,23 @@ def export(dataset: Dataset, request: Request, progress: Progress) -> Export:
         check_place(dataset, version, request.to)
         check_roles(opened)
         with (
-            Destination(request.to).opened(dataset.id) as destination,
+            destination_at(request.to).opened(dataset.id) as destination,
             closing(Cuts(destination.scratch)) as cuts,
             open_version(dataset, version.number) as whole,
         ):
             earlier = destination.record()
             check_unnamed_export(earlier, version, request.format, request.to)
-            plans = _plan(dataset, opened, request, destination, cuts, progress)
+            needs = needs_of(request.format, version.task)
+            planner = Planner(Measurements(dataset, version), needs, cuts, not destination.is_on_this_machine)
+            plans = _plan(planner, opened, request, destination, progress)
+            audio_name = _make_audio(cuts, needs, destination, progress)
+            _check_losses(plans, request)
             names = _names(version, request.format, earlier)
             kept = {names[plan.partition.name]: _rows_kept(plan) for plan in plans}
             if not any(kept.values()):
                 raise CatalogError(dataset.id, "no row has usable audio and text", "`catalog audit` says why.")
             filled = {names[plan.partition.name]: plan for plan in plans if kept[names[plan.partition.name]]}
-            written = _write(filled, whole, request.format, destination, cuts, progress)
+            written = _write(filled, whole, request.format, destination, audio_name, progress)
             others = [it for it in earlier.splits if it.format != request.format or it.name not in kept]
             warnings = [*_leak_warnings(opened, whole), *_cut_warnings(cuts), *_version_warnings(others, version)]
             left_out = sum((plan.left_out() for plan in plans), Counter[str]())
@@ -77,20 +82,30 @@ def export(dataset: Dataset, request: Request, progress: Progress) -> Export:
 
 
 def _plan(
-    dataset: Dataset, opened: OpenVersion, request: Request, destination: Destination, cuts: Cuts, progress: Progress
+    planner: Planner, opened: OpenVersion, request: Request, destination: Destination, progress: Progress
 ) -> list[Plan]:
-    """The plans, with their audio made. Losses are judged before that long work too."""
-    planner = Planner(Measurements(dataset, opened.version), needs_of(request.format, opened.version.task), cuts)
+    """Losses are judged here too, before the long work of making the audio."""
     plans = []
     for number, partition in enumerate(opened.partitions):
         plans.append(planner.plan(partition, destination.scratch / f"{number}.arrow", progress))
-        if not request.force:
-            check_losses(dataset.id, partition, plans[-1].left_out())
-    cuts.make(progress)
+        _check_losses(plans[-1:], request)
+    return plans
+
+
+def _check_losses(plans: list[Plan], request: Request) -> None:
     if not request.force:
         for plan in plans:
-            check_losses(dataset.id, plan.partition, plan.left_out())
-    return plans
+            check_losses(plan.partition.version.dataset_id, plan.partition, plan.left_out())
+
+
+def _make_audio(cuts: Cuts, needs: Needs, destination: Destination, progress: Progress) -> str | None:
+    """Returns the name of the export's folder of audio, if it has one. What is to be embedded stays with the cuts."""
+    name, has_audio = destination.audio_folder(cuts.key()), False
+    for _ in cuts.make(progress):
+        if not needs.embeds_audio and any(cuts.folder.iterdir()):
+            destination.take_audio(cuts.folder, name)
+            has_audio = True
+    return name if has_audio else None
 
 
 def _names(version: Version, form: str, earlier: Record) -> dict[str, str]:
@@ -103,34 +118,36 @@ def _rows_kept(plan: Plan) -> int:
 
 
 def _write(
-    plans: dict[str, Plan], whole: OpenVersion, form: str, destination: Destination, cuts: Cuts, progress: Progress
+    plans: dict[str, Plan],
+    whole: OpenVersion,
+    form: str,
+    destination: Destination,
+    audio: str | None,
+    progress: Progress,
 ) -> list[Split]:
     """Stages each split's files."""
     staging, version = destination.staging, whole.version
     needs = needs_of(form, version.task)
-    audio_name = f"audio/{cuts.key()}"
-    has_audio = not needs.embeds_audio and next(cuts.folder.iterdir(), None) is not None
-    if has_audio:
-        (staging / "audio").mkdir()
-        cuts.folder.rename(staging / audio_name)
+    # NeMo opens no URL, but finds a relative path beside its manifest, wherever the folder is copied or mounted.
+    is_relative = form == "nemo" and not destination.is_on_this_machine
+    audio_folder = (Path() if is_relative else destination.folder) / (audio or "")
     speakers = None
     if needs.numbers_speakers and version.roles.speaker:
         is_ours = SPEAKERS_FILE in destination.record().files
-        speakers = number_speakers(whole, destination.folder / SPEAKERS_FILE if is_ours else None)
+        speakers = number_speakers(whole, destination.files if is_ours else None)
         write_speakers(speakers, staging)
 
     splits = []
     for name, plan in plans.items():
         progress(f"{plan.partition.name}: writing")
         if form == "hf":
-            files = write_huggingface(plan, staging, name)
+            files = write_huggingface(plan, destination, name)
         elif form == "nemo":
-            files = write_nemo(plan, staging, name, destination.folder / audio_name, speakers)
+            files = write_nemo(plan, staging, name, audio_folder, speakers)
         else:
-            files = write_lhotse(plan, staging, name, destination.folder / audio_name)
+            files = write_lhotse(plan, staging, name, audio_folder)
         if speakers is not None:
             files.append(SPEAKERS_FILE)
-        audio = audio_name if has_audio else None
         splits.append(Split(form, name, tuple(files), plan.partition.name, version.number, audio))
     return splits
 

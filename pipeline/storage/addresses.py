@@ -83,15 +83,19 @@ def _state_in_bucket(address: str, readable: tuple[str, ...]) -> FileState:
 
 
 def for_each_address(
-    work: Callable[..., Iterator[list[Any]]], addresses: list[str], *more: Any, worth: int
+    work: Callable[..., Iterator[list[Any]]],
+    items: list[Any],
+    *more: Any,
+    worth: int,
+    address_of: Callable[[Any], str] = str,
 ) -> Iterator[Any]:
     """As `on_all_cores`. Work on files in a bucket mostly waits, so there it takes many threads of this process."""
-    if any(address.startswith(MEMBER_SCHEMES) for address in addresses):
-        results: Iterator[Any] = _in_place().in_stored_order(work, addresses, *more, worth=worth)
+    if any(address_of(item).startswith(MEMBER_SCHEMES) for item in items):
+        results: Iterator[Any] = _in_place().in_stored_order(work, items, *more, worth=worth, address_of=address_of)
         return results
-    if not (addresses and is_in_bucket(addresses[0])):
-        return on_all_cores(work, addresses, *more, worth=worth)
-    return in_threads(lambda address: next(work([address], *more))[0], addresses)
+    if items and is_in_bucket(address_of(items[0])):
+        return in_threads(lambda item: next(work([item], *more))[0], items)
+    return on_all_cores(work, items, *more, worth=worth)
 
 
 @cache

@@ -10,7 +10,7 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place
 from pipeline.support.settings import local_folder
 
-_PROBE = "conditional-create"
+PROBE = "conditional-create"
 
 
 def directory_at(place: Place, scratch: Path | None = None) -> Directory:
@@ -22,6 +22,6 @@ def directory_at(place: Place, scratch: Path | None = None) -> Directory:
 
 def require_conditional_create(directory: Directory) -> None:
     """Some servers ignore the condition, and there the later of two runs would overwrite the other's commit."""
-    if directory.is_shared and all(directory.create(_PROBE, uuid4().hex.encode()) for _ in range(2)):
+    if directory.is_shared and all(directory.create(PROBE, uuid4().hex.encode()) for _ in range(2)):
         fault = "this server ignores conditional writes (If-None-Match), so runs could overwrite each other"
         raise CatalogError(directory.path.parent, fault, "Upgrade the server, or write to a disk.")

@@ -119,14 +119,14 @@ def archive_state(address: str) -> FileState:
 
 
 def in_stored_order(
-    work: Callable[..., Iterator[list[Any]]], addresses: list[str], *more: Any, worth: int
+    work: Callable[..., Iterator[list[Any]]], items: list[Any], *more: Any, worth: int, address_of: Callable[[Any], str]
 ) -> Iterator[Any]:
     """As `on_all_cores`, but the work goes through each archive from start to end."""
-    places = [place_in_archive(address) for address in addresses]
-    order = sorted(range(len(addresses)), key=places.__getitem__)
-    results = run_on_members(work, [addresses[at] for at in order], *more, worth=worth)
+    places = [place_in_archive(address_of(item)) for item in items]
+    order = sorted(range(len(items)), key=places.__getitem__)
+    results = run_on_members(work, [items[at] for at in order], *more, worth=worth)
     by_position = dict(zip(order, results, strict=True))
-    return map(by_position.pop, range(len(addresses)))
+    return map(by_position.pop, range(len(items)))
 
 
 def run_on_members(work: Callable[..., Iterator[list[Any]]], items: list[Any], *more: Any, worth: int) -> Iterator[Any]:

@@ -1,16 +1,14 @@
-"""An S3 server on loopback: the one that `TEST_S3_ENDPOINT` names, which `.ci/run` starts, or else moto."""
+"""An S3 server on loopback: the one that `TEST_S3_ENDPOINT` names, as `.ci/s3` starts it, or else moto."""
 
 import os
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from urllib.parse import urlsplit
 from uuid import uuid4
-
-import pytest
 
 BUCKET = "corpora"
 ACCESS_KEY, SECRET_KEY = "AKIATESTACCESSKEY", "test-secret-key-0123456789"
@@ -23,8 +21,6 @@ def running_server(folder):
         _make_bucket(endpoint)
         yield endpoint
         return
-    if not find_spec("moto"):
-        pytest.skip("needs moto")
     port = free_port()
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
     with open(folder / "log", "w") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
@@ -85,10 +81,13 @@ class Bucket:
         self._store.put(name, content.encode() if isinstance(content, str) else content)
         return f"{self.url}/{name}"
 
+    def put_all(self, contents):
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(self.put, contents, contents.values()))
+
     def upload(self, folder, name):
-        for file in folder.rglob("*"):
-            if file.is_file():
-                self.put(f"{name}/{file.relative_to(folder)}", file.read_bytes())
+        files = [file for file in folder.rglob("*") if file.is_file()]
+        self.put_all({f"{name}/{file.relative_to(folder)}": file.read_bytes() for file in files})
         return f"{self.url}/{name}"
 
     def get(self, name):

@@ -35,7 +35,7 @@ def read_table(dataset: Dataset, opened: OpenVersion, moved_to: Place | None = N
     for name in opened.version.path_columns:
         inner = old_root.paths_of(table[name])
         # Audio that was unpacked from a table lies in the output folder, and has not moved with the data.
-        is_elsewhere = pc.starts_with(inner, "/")
+        is_elsewhere = pc.match_substring_regex(inner, "^(/|s3://)")
         paths = pc.if_else(is_elsewhere, inner, new_root.addresses_of(inner)).cast(table[name].type)
         table = table.set_column(table.schema.get_field_index(name), table.schema.field(name), paths)
     return table

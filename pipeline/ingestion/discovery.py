@@ -16,7 +16,7 @@ from pipeline.schema import Schema
 from pipeline.storage.archives.roots import Roots, find_data, real_source
 from pipeline.storage.archives.urls import releases_in
 from pipeline.support.errors import CatalogError
-from pipeline.support.places import Place, is_within
+from pipeline.support.places import BucketPath, Place, is_within
 from pipeline.support.settings import Settings
 
 
@@ -63,7 +63,10 @@ def discover(request: Request) -> Discovery:
     schema, dataset = request.schema, request.dataset
     newest = dataset.newest()  # First, so that data which is older than a version is never published after it.
     roots = Roots(dataset.unpacked, request.progress, in_place=request.in_place, out=dataset.out, take_notes=notes_on)
-    sources = find_sources(schema, roots.tree(schema, request.source, skip=dataset.out.resolve()))
+    tree = roots.tree(schema, request.source, skip=dataset.out.resolve())
+    if isinstance(dataset.out, BucketPath):
+        tree.uploads = dataset.out / ".unpacked" / dataset.id
+    sources = find_sources(schema, tree)
     chosen = _chosen(request, sources, newest)
     unchanged = [] if request.force else up_to_date(chosen, dataset, newest)
     to_read = [source for source in chosen if source not in unchanged]

@@ -2,22 +2,30 @@
 
 <store>/<key>/<id>/012/012345-name.wav    the file in row 12,345, counted from 0
 <store>/<key>/.files                      a line for each row: its file's path, or nothing
+
+With output in a bucket, each `<key>` folder is uploaded beside the tables, so that every machine can open the paths.
 """
 
 import hashlib
+import io
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.storage.archives.guard import FREE_BYTES, MAX_EXPANSION
 from pipeline.storage.archives.store import StoreError
+from pipeline.storage.directories import directory_at
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of, suffix_of
+from pipeline.support.places import BucketPath
 from pipeline.support.stamps import digest, stamp
+from pipeline.support.threads import do_in_threads
 
+_NAMES = ".files"
 _FILES_A_FOLDER = 1_000
 _BLOCK_BYTES = 4_096
 _SIGNATURES = {
@@ -59,21 +67,46 @@ def unpacked_addresses(
             file.seek(0)
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
     allowed = max(FREE_BYTES, MAX_EXPANSION * size)
-    folder = store.folder_for(digest(checksum, column), lambda into: _unpack(read(), into, allowed, where))
-    store.remember(seen, checksum)
+
+    def fill(into: Path) -> int:
+        return _unpack(read(), into, allowed, where)
+
+    key = digest(checksum, column)
     # As an input, the folder is kept by `prune`, and its loss makes the dataset stale.
-    prefix = os.path.join(folder, "")
-    tree.stamps[prefix] = stamp(prefix)
-    with open(folder.parent / ".files", encoding="utf-8") as names:
-        for line in names:
-            yield None if line == "\n" else prefix + line.removesuffix("\n")
+    if tree.uploads:
+        prefix, names = _uploaded(tree.uploads / key, fill)
+        tree.stamps |= tree.stamps_now([str(tree.uploads / key / _NAMES)])
+    else:
+        folder = store.folder_for(key, fill)
+        store.remember(seen, checksum)
+        prefix, names = os.path.join(folder, ""), (folder.parent / _NAMES).read_bytes()
+        tree.stamps[prefix] = stamp(prefix)
+    for line in io.BytesIO(names):
+        yield None if line == b"\n" else prefix + line.decode().removesuffix("\n")
+
+
+def _uploaded(place: BucketPath, fill: Callable[[Path], int]) -> tuple[str, bytes]:
+    """The start of the files' addresses, and their names. Those are uploaded last, as a sign that all is there."""
+    files = directory_at(place)
+    if (names := files.read(_NAMES)) is None:
+        shutil.rmtree(files.local, ignore_errors=True)
+        (folder := files.local / "files").mkdir(parents=True)
+        try:
+            fill(folder)
+            names = (files.local / _NAMES).read_bytes()
+            paths = (f"files/{name}" for name in names.decode().split("\n") if name)
+            do_in_threads(lambda path: files.put(path, files.local / path), paths)
+            files.replace(_NAMES, names)
+        finally:
+            shutil.rmtree(files.local, ignore_errors=True)
+    return f"{place}/files/", names
 
 
 def _unpack(files: Iterator[Embedded], folder: Path, allowed: int, where: str) -> int:
     """Returns the size of the files."""
     size = taken = 0
     try:
-        with open(folder.parent / ".files", "w", encoding="utf-8") as names:
+        with open(folder.parent / _NAMES, "w", encoding="utf-8") as names:
             for row, (name, content) in enumerate(files):
                 group = f"{row // _FILES_A_FOLDER:03}"
                 if row % _FILES_A_FOLDER == 0:

@@ -8,15 +8,16 @@ from io import BufferedReader
 
 from pipeline.storage.archives.store import Store
 from pipeline.storage.archives.urls import member_url, outermost
+from pipeline.storage.buckets.objects import object_state
 from pipeline.storage.buckets.volume import BucketVolume
 from pipeline.storage.disk import Disk
 from pipeline.storage.sources import is_file, is_folder
 from pipeline.storage.volume import Folder, Volume
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_litter
-from pipeline.support.places import BucketPath, Place, parse_place
+from pipeline.support.places import BucketPath, Place, is_in_bucket, parse_place
 from pipeline.support.problems import Fault, Kind
-from pipeline.support.stamps import Stamp, stamp
+from pipeline.support.stamps import ABSENT, Stamp, stamp
 
 OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "a link leads outside the dataset, where nothing is read")
 
@@ -31,6 +32,8 @@ class Tree:
     def __init__(self, volume: Volume, store: Store | None = None) -> None:
         """`store` takes the files that a reader finds inside another."""
         self.volume, self.root, self.store = volume, volume.root, store
+        self.uploads: BucketPath | None = None
+        """Where such files go instead, if the table that names them is to be in a bucket."""
         self.stamps: dict[str, Stamp] = {}
         """Of all that this view has looked at. They become the fingerprint."""
         self._folders: dict[str, Folder] = {}
@@ -44,8 +47,14 @@ class Tree:
         return view
 
     def stamps_now(self, paths: Sequence[str]) -> dict[str, Stamp]:
-        """An absolute path is a folder of the store."""
-        return {path: stamp(path) if path.startswith("/") else self.volume.stamp(path) for path in paths}
+        return {path: self._stamp_now(path) for path in paths}
+
+    def _stamp_now(self, path: str) -> Stamp:
+        """An absolute path is a folder of the store, and an address in a bucket is one of the uploads."""
+        if is_in_bucket(path):
+            state = object_state(BucketPath.of(path))
+            return state.stamp if state else ABSENT
+        return stamp(path) if path.startswith("/") else self.volume.stamp(path)
 
     def folder(self, path: str) -> Folder:
         if path not in self._folders:

@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from obstore import GetOptions, ObjectMeta
     from obstore.store import S3Store
 
-_FIRST_BLOCK_BYTES = 1 << 16
+_FIRST_BLOCK_BYTES = 1 << 14
 _MAX_BLOCK_BYTES = 1 << 23
+_WHOLE_BYTES = 1 << 20
+"""Up to this size, a few more requests would cost more than the whole object does."""
 _OPENING_BYTES = 1 << 18
 """What comes with the request that opens an object. Most clips are smaller."""
 
@@ -115,15 +117,17 @@ class _Ranges(io.RawIOBase):
     def _fetch(self, wanted: int) -> None:
         if self.failure:
             raise self.failure
-        size = max(wanted, _FIRST_BLOCK_BYTES)
-        if self._position == self._block_start + len(self._block):
+        start, size = self._position, max(wanted, _FIRST_BLOCK_BYTES)
+        if self.state.bytes <= _WHOLE_BYTES:
+            start, size = 0, self.state.bytes
+        elif start == self._block_start + len(self._block):
             size = max(size, min(4 * len(self._block), _MAX_BLOCK_BYTES))
         try:
-            self._block = self._read(self._position, min(self._position + size, self.state.bytes))
+            self._block = self._read(start, min(start + size, self.state.bytes))
         except BucketError as error:
             self.failure = error
             raise
-        self._block_start = self._position
+        self._block_start = start
 
     def _read(self, start: int, end: int) -> memoryview:
         options: GetOptions = {"range": (start, end), "if_match": f'"{self.state.etag}"'}

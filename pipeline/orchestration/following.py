@@ -4,6 +4,8 @@ It compares the two at each tick, and so needs no memory of datasets. A run's ke
 so that a run which fails is not asked for again.
 """
 
+import time
+
 import dagster as dg
 
 from pipeline.audit.summary import FINDINGS
@@ -21,6 +23,7 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.stamps import digest
 from pipeline.support.text import listed
 
+_SHORT_RUN_SECONDS = 60
 _DESCRIPTION = (
     "Rebuilds training sets after their datasets, audits each new version, "
     "rewrites the catalog table when its contents change, "
@@ -44,13 +47,18 @@ def after_ingest_sensor(loaded: Loaded) -> dg.SensorDefinition:
                 continue
             rebuild = _rebuild_request(loaded, instance, entry, past)
             requests += filter(None, [rebuild, _follow(loaded, instance, entry, history, audit_history)])
-
-        cursor = context.cursor
-        if not past[keys.CATALOG_KEY].is_busy and (contents := _catalog_contents(loaded, cursor)) != cursor:
-            requests.append(_background_request(keys.CATALOG_KEY))
-            cursor = contents
         reason = f"Waiting for the runs of {listed(busy, 5)}." if busy else "No dataset has a new version."
-        return dg.SensorResult(requests, None if requests else reason, cursor)
+
+        # The cursor has the contents that were written, and those of the last tick.
+        written, _, seen = (context.cursor or "").partition(" ")
+        contents = _catalog_contents(loaded, was_written=bool(written))
+        if contents != written:
+            if contents == seen and not _is_about_to_change(past):
+                requests.append(_background_request(keys.CATALOG_KEY))
+                written = contents
+            elif not busy:
+                reason = "The catalog table waits for its contents to stop changing."
+        return dg.SensorResult(requests, None if requests else reason, f"{written} {contents}")
 
     return after_ingest
 
@@ -118,8 +126,15 @@ def _background_request(asset: dg.AssetKey, run_key: str | None = None) -> dg.Ru
     return dg.RunRequest(run_key, asset_selection=[asset], tags=tags)
 
 
-def _catalog_contents(loaded: Loaded, cursor: str | None) -> str | None:
-    """A digest of what the table is made from. None while it was never written, and has nothing to say."""
+def _is_about_to_change(past: dict[dg.AssetKey, History]) -> bool:
+    """A run of the table would slow an ingest that has just begun, and be out of date at once."""
+    recently = time.time() - _SHORT_RUN_SECONDS
+    under_way = [it.last_run for it in past.values() if it.is_busy and it.last_run]
+    return past[keys.CATALOG_KEY].is_busy or any(run.create_timestamp.timestamp() > recently for run in under_way)
+
+
+def _catalog_contents(loaded: Loaded, was_written: bool) -> str:
+    """A digest of what the table is made from. Empty while it was never written, and has nothing to say."""
     out, entries = loaded.settings.out, scan(loaded.settings)
     schemas = [(entry.id, entry.version, loaded.has_data(entry)) for entry in entries.values()]
     present = {name for name, _, has_data in schemas if has_data or entries[name].error}
@@ -128,8 +143,8 @@ def _catalog_contents(loaded: Loaded, cursor: str | None) -> str | None:
         failure = last_failure(dataset)
         stamps = _versions_state(dataset), dataset.files.state(FINDINGS)
         stored.append((dataset.id, stamps, failure.error if failure else None))
-    if not stored and cursor is None:
-        return None
+    if not stored and not was_written:
+        return ""
     return digest(schemas, stored, [labels.name for labels in loaded.listing.labels.values()])
 
 

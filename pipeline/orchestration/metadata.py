@@ -28,13 +28,11 @@ _WORD_LENGTH = 20
 def of_version(version: Version, report: Report) -> Metadata:
     """Every partition has it, since the asset's page shows whichever was reported last."""
     counts = version.counts
-    columns = [dg.TableColumn(visible(name, 80), dtype) for name, dtype in version.dtypes.items()]
     shown: Metadata = {
         "status": report.status,
         "version": version.number,
         "dagster/row_count": counts.rows,
         "all_partitions": f"{counted(counts.rows, 'row')}, {counted(counts.unresolved_paths, 'unresolved path')}",
-        "dagster/column_schema": dg.TableSchema(columns),
     }
     if version.made_from:
         shown["made_from"] = table([{"dataset": it.dataset_id, "version": it.version} for it in version.made_from])
@@ -54,7 +52,6 @@ def of_partition(dataset: Dataset, opened: OpenPartition) -> Metadata:
         "unresolved_paths": counts.unresolved_paths,
         "rows_left_out": counts.left_out,
         "problems": counts.problem_count,
-        "path": dg.MetadataValue.path(str(dataset.folder / table_name(opened.partition.key))),
     }
     if counts.unresolved_paths:
         shown["unresolved_examples"] = examples([opened], PATH_KINDS)
@@ -63,6 +60,9 @@ def of_partition(dataset: Dataset, opened: OpenPartition) -> Metadata:
         shown["problems_by_kind"] = table([{"kind": kind, "count": n, "remedy": REMEDIES[kind]} for kind, n in by_kind])
     if counts.rows:
         shown |= _previews(opened)
+    columns = [dg.TableColumn(visible(name, 80), dtype) for name, dtype in opened.version.dtypes.items()]
+    shown["dagster/column_schema"] = dg.TableSchema(columns)
+    shown["path"] = dg.MetadataValue.path(str(dataset.folder / table_name(opened.partition.key)))
     return shown
 
 
@@ -72,7 +72,7 @@ def of_absent_partition() -> Metadata:
 
 def examples(partitions: Iterable[OpenPartition], kinds: Collection[str]) -> dg.TableMetadataValue:
     problems = islice(chain.from_iterable(opened.problems(kinds) for opened in partitions), _EXAMPLES)
-    return table([{"value": it.value, "where": place(it), "kind": it.kind, "message": it.message} for it in problems])
+    return table([{"value": it.value, "where": place(it), "message": it.message} for it in problems])
 
 
 def _previews(opened: OpenPartition) -> Metadata:

@@ -52,7 +52,7 @@ class Deployment:
     def settle(self):
         """The names of all that `after_ingest` runs until it rests."""
         names = []
-        while results := self.follow("after_ingest"):
+        while results := self.follow("after_ingest") or self.follow("after_ingest"):  # The catalog waits a tick.
             names += results
             assert len(names) < 15
         return names

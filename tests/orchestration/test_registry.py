@@ -24,7 +24,8 @@ class GitHandler(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.headers["Authorization"] != f"Basic {base64.b64encode(self.server.login.encode()).decode()}":
             self.send_response(401)
-            self.send_header("WWW-Authenticate", "Basic")
+            self.send_header("WWW-Authenticate", 'Basic realm="schemas"')
+            self.send_header("Content-Length", "0")
             self.end_headers()
             return
         path, _, query = self.path.partition("?")
@@ -33,7 +34,8 @@ class GitHandler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         env = os.environ | request | {"GIT_HTTP_EXPORT_ALL": "1"}
         answer = subprocess.run(["git", "http-backend"], input=body, env=env, capture_output=True, check=True)
-        self.wfile.write(b"HTTP/1.0 200 OK\r\n" + answer.stdout)
+        length = len(answer.stdout.partition(b"\r\n\r\n")[2])  # It starts with its own headers.
+        self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Length: {length}\r\n".encode() + answer.stdout)
 
     do_POST = do_GET
 

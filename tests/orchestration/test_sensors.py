@@ -67,9 +67,9 @@ def test_only_a_new_version_is_audited(project, dagster):
     project.add_examples("example-index").add(ONE_ROW, "words")
     dagster.reload().run("example-index")
     results = dagster.follow("after_ingest")
-    assert list(results) == ["audits/example-index", "/catalog"]
+    assert list(results) == ["audits/example-index"]
     assert [name for name, passed in checks(results["audits/example-index"]).items() if not passed] == ["bad_audio"]
-    dagster.settle()
+    assert dagster.settle() == ["/catalog"]
     dagster.run("example-index", tags=dagster.schedule()["example-index"])
     assert dagster.settle() == []
 
@@ -103,12 +103,11 @@ def test_a_failure_outside_dagster_shows_and_so_does_its_end(project, dagster):
     project.run("ingest", status=1)
     results = dagster.follow("after_ingest")
     assert "found no rows" in failure(results["set"])[1]
-    assert "/catalog" in results
-    assert dagster.settle() == []
+    assert dagster.settle() == ["/catalog"]
     write(project.root, ONE_ROW)
     project.run("ingest")
     assert dagster.follow("after_ingest")["set"].success
-    assert dagster.settle() == []
+    assert dagster.settle() == ["/catalog"]
 
 
 @needs_git

@@ -46,7 +46,7 @@ def test_sensors_say_what_they_do_and_wait_for(live):
 
 
 @pytest.mark.parametrize("share", [60, -1])
-def test_a_share_that_is_none_launches_no_run(live, share):
+def test_a_wrong_share_launches_no_run(live, share):
     answer = live.launch("refused", config={"max_unresolved": share})
     assert "run" not in answer
     assert "from 0 to 1" in str(answer)

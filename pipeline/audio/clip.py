@@ -63,8 +63,6 @@ def notes_on(content: bytes) -> str | None:
     return json.dumps([METHOD, *clip_of(file, sound, len(content), None, file_digest(file), False)])
 
 
-def noted_clip(notes: str | None, stamp: int) -> Clip | None:
-    if not notes:
-        return None
+def noted_clip(stamp: int, notes: str) -> Clip | None:
     method, size, _, *measured = json.loads(notes)
     return Clip(size, stamp, *measured) if method == METHOD else None

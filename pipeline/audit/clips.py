@@ -11,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.audio.clip import METHOD, Clip
+from pipeline.audio.clip import METHOD, Clip, noted_clip
 from pipeline.audit.examine import SMALL_FILE_BYTES, examine_each, identify_each
 from pipeline.audit.summary import CLIPS, EARLIER_CLIPS
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.storage.addresses import UnreadableFileError, for_each_address, state_of
-from pipeline.storage.archives.in_place import require_archives
+from pipeline.storage.archives.in_place import notes_of, require_archives
+from pipeline.storage.archives.urls import pins_in
 from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, HashIndex, Positions, hashes_of
 
 _METHOD = {b"dataset_catalog_measurements": b"%d" % METHOD}
@@ -106,6 +107,7 @@ class Measurements:
 
         other_rows = np.flatnonzero(sources == NOWHERE)
         if len(other_rows) and self._digested_sizes:
+            other_rows = other_rows[[not clip for clip in self._noted([paths[row] for row in other_rows.tolist()])]]
             others = [paths[row] for row in other_rows.tolist()]
             found = list(
                 for_each_address(identify_each, others, self._readable, self._digested_sizes, worth=_WORTH_WORKERS)
@@ -140,11 +142,20 @@ class Measurements:
             sizes.update(pc.unique(clips["bytes"].filter(was_read_whole)).to_pylist())
         return sizes
 
+    def _noted(self, paths: list[str]) -> list[Clip | None]:
+        """The clips that were measured by the pass that indexed their archive."""
+        if self._decode or not pins_in(self._readable):
+            return [None] * len(paths)
+        return [noted_clip(*noted) if noted else None for noted in notes_of(paths)]
+
     def _examine(self, paths: list[str]) -> pa.Table:
         if not paths:
             return _MEASURED.empty_table()
         worth = _WORTH_WORKERS_TO_DECODE if self._decode else _WORTH_WORKERS
-        clips = for_each_address(examine_each, paths, self._readable, self._decode, worth=worth)
+        noted = self._noted(paths)
+        unread = [path for path, clip in zip(paths, noted, strict=True) if not clip]
+        read = iter(list(for_each_address(examine_each, unread, self._readable, self._decode, worth=worth)))
+        clips = [clip or next(read) for clip in noted]
         return pa.table(dict(zip(Clip._fields, zip(*clips, strict=True), strict=True)), _MEASURED)
 
 

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from pipeline.audio.clip import Clip, clip_of, noted_clip
+from pipeline.audio.clip import Clip, clip_of
 from pipeline.audio.digests import file_digest
 from pipeline.audio.measure import measure
 from pipeline.storage.addresses import UnreadableFileError, open_address, read_address, state_of
@@ -29,11 +29,9 @@ def identify_each(
 
 def _identify(path: str, readable: tuple[str, ...], sizes: set[int]) -> tuple[int | None, int | None]:
     try:
-        size, stamp, notes = state_of(path, readable)
+        size, stamp = state_of(path, readable)
         if size not in sizes:
             return None, None
-        if clip := noted_clip(notes, stamp):
-            return stamp, clip.digest
         with open_address(path) as file:
             return stamp, file_digest(file)
     except (UnreadableFileError, OSError):
@@ -42,9 +40,7 @@ def _identify(path: str, readable: tuple[str, ...], sizes: set[int]) -> tuple[in
 
 def _examine(path: str, readable: tuple[str, ...], decode: bool) -> Clip:
     try:
-        size, stamp, notes = state_of(path, readable)
-        if not decode and (clip := noted_clip(notes, stamp)):
-            return clip
+        size, stamp = state_of(path, readable)
         if not size:
             return Clip(size, error="empty file")
         if size <= SMALL_FILE_BYTES:

@@ -11,9 +11,10 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenVersion
 from pipeline.schema import Schema
+from pipeline.storage.archives.releases import checksum_of
 from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES, Roots
-from pipeline.storage.archives.store import Store
-from pipeline.storage.archives.urls import content_key, pins_in
+from pipeline.storage.archives.store import KEY_LENGTH, Store
+from pipeline.storage.archives.urls import pins_in
 from pipeline.storage.root import Root
 from pipeline.storage.sources import is_file
 from pipeline.storage.tree import Tree
@@ -72,10 +73,12 @@ def _root_at(dataset: Dataset, version: Version, place: Place) -> Root:
 def _check_archives(dataset: Dataset, version: Version, tree: Tree, place: Place) -> None:
     """Another release may have other audio under the same names. Only an archive is known by its content."""
     keys = {Path(folder).parent.name for folder in version.readable}
-    keys |= {content_key(pin.key) for pin in pins_in(version.readable)}
+    keys |= {pin.key for pin in pins_in(version.readable)}
     store = Store(dataset.unpacked, look_only=True)
     archives = [Path(folder).parent.name for folder in tree.volume.readable if store.checksum_of(Path(folder))]
-    archives += [content_key(pin.key) for pin in pins_in(tree.volume.readable)]
+    for pin in pins_in(tree.volume.readable):
+        was_in_place = bool(pins_in(version.readable))
+        archives.append(pin.key if was_in_place else checksum_of(pin)[:KEY_LENGTH])
     if is_file(place) and not version.source.endswith(ARCHIVE_SUFFIXES):
         archives = archives[1:]  # The folder has been packed since, so its bytes cannot be compared.
     if any(key not in keys for key in archives):

@@ -24,8 +24,6 @@ class FileState(NamedTuple):
     bytes: int
     stamp: int
     """Another number after any change to the file."""
-    notes: str | None = None
-    """What was noted of its content when its archive was indexed."""
 
 
 def open_address(address: str) -> BinaryIO:

@@ -14,8 +14,9 @@ from typing import Any, BinaryIO
 import xxhash
 
 from pipeline.storage.addresses import FileState, UnreadableFileError, state_of
-from pipeline.storage.archives.index import Entry
+from pipeline.storage.archives.index import Entry, Index
 from pipeline.storage.archives.indexes import Indexes, cached_indexes, indexes_in
+from pipeline.storage.archives.member import Extras
 from pipeline.storage.archives.releases import ANYWHERE, Release, in_use, indexed, opened
 from pipeline.storage.archives.urls import MemberUrl, Pin, archive_bytes, member_url, pins_in
 from pipeline.support.errors import CatalogError
@@ -51,7 +52,26 @@ def member_state(url: MemberUrl, readable: tuple[str, ...]) -> FileState:
         raise UnreadableFileError("its archive has been replaced") from error
     if not (entry := opened(release).index.entry_at(url)):
         raise UnreadableFileError("missing")
-    return FileState(entry.extent.size, hash((release_number(release.pin.key), entry.extent.offset)), entry.notes)
+    return FileState(entry.extent.size, _stamp(release_number(release.pin.key), entry))
+
+
+def notes_of(addresses: Iterable[str]) -> Iterator[tuple[int, str] | None]:
+    """For each, its stamp and what was noted of it when its archive was indexed. Call `require_archives` first."""
+    archives: dict[str, tuple[Index, int]] = {}
+    for address in addresses:
+        if not (url := member_url(address)) or url.archive not in in_use:
+            yield None
+            continue
+        if url.archive not in archives:
+            release = in_use[url.archive]
+            archives = {url.archive: (opened(release).index, release_number(release.pin.key))}
+        index, number = archives[url.archive]
+        entry = index.entry_at(url)
+        yield (_stamp(number, entry), entry.notes) if entry and entry.notes else None
+
+
+def _stamp(release_number: int, entry: Entry) -> int:
+    return hash((release_number, entry.extent.offset))
 
 
 def release_number(key: str) -> int:
@@ -68,7 +88,7 @@ def replaced_archives(readable: tuple[str, ...], out: Place) -> list[str]:
         except ReplacedError:
             replaced.append(pin.archive)
         except UnreadableFileError:
-            pass  # Its clips are missing, which is told as for any other file.
+            in_use.pop(pin.archive, None)  # Its clips are missing, which is told as for any other file.
     return replaced
 
 
@@ -177,7 +197,7 @@ def _find(address: str, state: FileState, homes: list[Indexes]) -> Release:
     for indexes in _likely_homes(address, homes):
         if key := indexes.find(address, state):
             return Release(Pin(indexes.home, key, address), state)
-    return indexed(address, state, cached_indexes())
+    return indexed(address, state, cached_indexes(), Extras())
 
 
 def _likely_homes(address: str, first: list[Indexes]) -> Iterator[Indexes]:

@@ -32,7 +32,7 @@ class Facts(NamedTuple):
     lead: str
     """What the names start with in the archive: nothing, or `./`."""
     sha256: str | None
-    """A zip is not read whole, so it has none."""
+    """Only if it was asked for, and never of a zip, which is not read whole."""
     is_gzip: bool
     has_odd_names: bool
     """Whether a file's name in a URL may be other than the lead and its path."""

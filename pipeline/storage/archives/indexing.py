@@ -5,17 +5,18 @@ import json
 import sqlite3
 import zlib
 from collections import deque
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+
+import xxhash
 
 from pipeline.storage.archives.compression import points_of_deflate
 from pipeline.storage.archives.content import Content
 from pipeline.storage.archives.guard import HEADER_BYTES, Guard, archive_errors
 from pipeline.storage.archives.index import TABLES, Facts, Index, as_blob, as_name, split_path
 from pipeline.storage.archives.links import Links
-from pipeline.storage.archives.member import CHUNK_BYTES, Extent, Member, SeekPoint, TakeNotes, UnsupportedError
+from pipeline.storage.archives.member import CHUNK_BYTES, Extent, Extras, Member, SeekPoint, TakeNotes, UnsupportedError
 from pipeline.storage.archives.members import Archive
 from pipeline.storage.archives.overlay import may_hold_data
 from pipeline.storage.archives.streams import Slice, same_bytes
@@ -29,28 +30,25 @@ _BATCH_ROWS = 2_000
 _SETTINGS = "pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -131072;"
 
 
-def build_index(
-    address: str,
-    size: int,
-    file: Path,
-    progress: Callable[[str], None],
-    take_notes: TakeNotes | None,
-    deflated: Slice | None,
-) -> Facts:
+def build_index(address: str, size: int, file: Path, extras: Extras, deflated: Slice | None) -> Facts:
     """`deflated` is an inner archive as its zip holds it, if that is deflated."""
     with archive_errors(address), closing(sqlite3.connect(file, check_same_thread=False)) as database:
         database.executescript(_SETTINGS + TABLES)
-        archive = Archive(address, size)
+        content_digest, sha256 = xxhash.xxh3_128(), hashlib.sha256()
+        archive = Archive(address, size, [content_digest, sha256] if extras.wants_sha256 else [content_digest])
         # Notes save a second pass. Where a clip costs no more than a file does, the audit's workers are faster.
         is_dear = archive.is_gzip or (is_in_bucket(outermost(address)) and not archive.is_zip)
-        listing = _Listing(database, archive, Guard(address, size), take_notes if is_dear else None)
+        listing = _Listing(database, archive, Guard(address, size), extras.take_notes if is_dear else None)
         with closing(archive.members(listing.points.append)) as members:
             for count, member in enumerate(members):
                 if count % _BATCH_ROWS == 0:
                     listing.flush()
-                    progress(f"indexing {file_name_of(address)}, {count:,} files")
+                    extras.progress(f"indexing {file_name_of(address)}, {count:,} files")
                 listing.add(member)
-        facts = listing.finish(size)
+                if archive.is_zip:  # Its list holds the CRC of each member, so it stands for the content.
+                    content_digest.update(as_blob(f"{member.name}\0{member.kind}{tuple(member.extent or ())}"))
+        checksum = sha256.hexdigest() if extras.wants_sha256 and not archive.is_zip else None
+        facts = listing.finish(f"{size}-{content_digest.hexdigest()}", checksum)
         if deflated:
             chunks = iter(lambda: deflated.read(CHUNK_BYTES), b"")
             points_of_deflate(chunks, lambda point: _insert_point(database, "zip_points", point))
@@ -71,7 +69,6 @@ class _Listing:
         self._folders = {b""}
         self._links = Links(guard, self._index)
         self._joined_twice: list[tuple[Member, Extent, Extent]] = []
-        self._zip_list = hashlib.sha256()
         self._bytes = 0
         self._lead: str | None = None
         self._closed_to_fsspec: str | None = None
@@ -80,8 +77,6 @@ class _Listing:
         path = self._guard.inside(member, member.name)
         self._bytes += member.size + HEADER_BYTES
         self._guard.check_expansion(member, self._bytes)
-        if self._archive.is_zip:
-            self._zip_list.update(as_blob(f"{member.name}\0{member.kind}{member.extent and tuple(member.extent)}"))
         if member.kind == "file":
             if not member.extent:
                 raise UnsupportedError(f"member {quoted(member.name)} is sparse, so it cannot be read in place")
@@ -104,7 +99,7 @@ class _Listing:
         while self.points:
             _insert_point(self._database, "points", self.points.popleft())
 
-    def finish(self, size: int) -> Facts:
+    def finish(self, key: str, sha256: str | None) -> Facts:
         self.flush()
         self._check_joined_files()
         self._add_symlinks()
@@ -114,14 +109,12 @@ class _Listing:
             member = Member(as_name(b"".join(found)), "file", 0, "", bytes)
             raise self._guard.refusal(member, "is a file, and also a folder")
         archive = self._archive
-        # A zip's list holds the CRC of each member, so it stands for the content.
-        content_digest = (self._zip_list if archive.is_zip else archive.sha256).hexdigest()
         odd_name = self._database.execute("select 1 from files where url_name is not null limit 1").fetchone()
         return Facts(
-            key=f"{size}-{content_digest[:32]}",
+            key=key,
             scheme="zip" if archive.is_zip else "tar",
             lead=self._lead or "",
-            sha256=None if archive.is_zip else content_digest,
+            sha256=sha256,
             is_gzip=archive.is_gzip,
             has_odd_names=bool(odd_name),
             closed_to_fsspec=self._closed_to_fsspec,

@@ -40,6 +40,14 @@ class Member(NamedTuple):
     """The name by which `tarfile` or `zipfile`, and so fsspec, knows it, if that is not `name`."""
 
 
+class Extras(NamedTuple):
+    """What the pass that indexes an archive does besides."""
+
+    progress: Callable[[str], None] = lambda message: None
+    take_notes: TakeNotes | None = None
+    wants_sha256: bool = False
+
+
 class Start(IntEnum):
     PLAIN = 0
     GZIP = 1

@@ -1,8 +1,8 @@
 """Reads a tar or zip archive as one stream of members, and hashes it in the same pass."""
 
-import hashlib
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
+from typing import Any
 
 from pipeline.storage.addresses import open_address
 from pipeline.storage.archives.compression import GZIP_START, OnPoint, decompressed
@@ -16,14 +16,14 @@ _OTHER_FORMATS = {b"7z\xbc\xaf": "7-Zip", b"Rar!": "RAR"}
 
 
 class Archive:
-    def __init__(self, address: str, size: int) -> None:
+    def __init__(self, address: str, size: int, digests: Sequence[Any]) -> None:
+        """The `digests` are given each byte of the archive that is read in order."""
         self._address, self._size = address, size
         self.read_at = SharedFile(open_address(address)).read_at
         start = self.read_at(0, 4)
         self.is_zip, self.is_gzip = start in ZIP_STARTS, start.startswith(GZIP_START)
         self._other_format = _OTHER_FORMATS.get(start)
-        self.sha256 = hashlib.sha256()
-        """Complete once all of the archive has been read."""
+        self._digests = digests
 
     def members(self, on_point: OnPoint | None = None) -> Generator[Member, None, None]:
         """Reads all of a tar, and of a zip only its list."""
@@ -54,7 +54,8 @@ class Archive:
     def hashed_chunks(self) -> Generator[bytes, None, None]:
         with open_address(self._address) as file:
             while chunk := file.read(CHUNK_BYTES):
-                self.sha256.update(chunk)
+                for digest in self._digests:
+                    digest.update(chunk)
                 yield chunk
 
 

@@ -1,18 +1,19 @@
 """An archive as it is at one moment, with the index of just those bytes. It reads no others."""
 
+import hashlib
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable
 from functools import cached_property, lru_cache
+from io import BufferedReader
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from pipeline.storage.addresses import FileState, UnreadableFileError, open_address, state_of
 from pipeline.storage.archives.content import Content
 from pipeline.storage.archives.index import Index
 from pipeline.storage.archives.indexes import Indexes
-from pipeline.storage.archives.member import ReadAt, TakeNotes
+from pipeline.storage.archives.member import Extras, ReadAt
 from pipeline.storage.archives.streams import Inflated, SharedFile, Slice
 from pipeline.storage.archives.urls import Pin, member_url, outermost
 from pipeline.support.errors import CatalogError, disk_errors
@@ -69,20 +70,14 @@ opened = lru_cache(maxsize=_OPEN_AT_ONCE)(OpenArchive)
 os.register_at_fork(after_in_child=opened.cache_clear)  # A child would share its parent's place in each file.
 
 
-def indexed(
-    address: str,
-    state: FileState,
-    indexes: Indexes,
-    progress: Callable[[str], None] = lambda message: None,
-    take_notes: TakeNotes | None = None,
-) -> Release:
+def indexed(address: str, state: FileState, indexes: Indexes, extras: Extras) -> Release:
     """Makes the index, unless it is there."""
 
     def build(file: Path) -> str:
         from pipeline.storage.archives.indexing import build_index
 
         try:
-            facts = build_index(address, state.bytes, file, progress, take_notes, _as_deflated(address))
+            facts = build_index(address, state.bytes, file, extras, _as_deflated(address))
         except sqlite3.OperationalError as error:
             fault = f"the index of {address} cannot be written: {error}"
             raise CatalogError(indexes.home, fault, "Free some disk space and run again.") from error
@@ -114,3 +109,14 @@ def _check_unchanged(address: str, state: FileState) -> None:
         now = None
     if now != state:
         raise ArchiveChangedError(address)
+
+
+def checksum_of(pin: Pin) -> str:
+    """The SHA-256 of an archive that is in use. If the index lacks it, the archive is read for it once."""
+    release, indexes = in_use[pin.archive], Indexes(pin.home)
+    if checksum := opened(release).index.facts.sha256 or indexes.recall("sha256", pin.archive, *release.state):
+        return checksum
+    with disk_errors(pin.archive), open_address(pin.archive) as file:
+        checksum = hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
+        indexes.remember(checksum, "sha256", pin.archive, *release.state)
+    return checksum

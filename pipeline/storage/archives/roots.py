@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline.schema import Schema
+from pipeline.storage.archives.in_place import archive_state
 from pipeline.storage.archives.indexes import cached_indexes, indexes_in
 from pipeline.storage.archives.layers import Layer, Layered
-from pipeline.storage.archives.member import TakeNotes
-from pipeline.storage.archives.mounting import Mounter
+from pipeline.storage.archives.member import Extras, TakeNotes
 from pipeline.storage.archives.overlay import hidden_file_error, lay_over
+from pipeline.storage.archives.releases import checksum_of, in_use, indexed
 from pipeline.storage.archives.store import NotUnpackedError as NotUnpackedError
 from pipeline.storage.archives.store import Store, identity
 from pipeline.storage.archives.volume import ArchiveVolume
@@ -86,9 +87,9 @@ class Roots:
         return self._store.content_of(source, self.progress)
 
     def _tree_in_place(self, schema: Schema, source: Place, skip: Place | None) -> Tree:
-        volume = self._volume_in_place(source, skip)
+        volume = self._volume_in_place(source, skip, wants_sha256=bool(schema.checksum))
         if schema.checksum and isinstance(volume, ArchiveVolume) and not self.look_only:
-            self._compare_checksum(schema, source, self._mounter.checksum_of(volume))
+            self._compare_checksum(schema, source, checksum_of(volume.pin))
         layers, tree = [Layer(volume)], Tree(volume, self._store)
         for name in schema.extract_files or ():
             path = _inner_archive(tree, name, schema)
@@ -96,22 +97,23 @@ class Roots:
             tree = Tree(Layered(layers), self._store)
         return tree
 
-    def _volume_in_place(self, source: Place, skip: Place | None) -> Volume:
+    def _volume_in_place(self, source: Place, skip: Place | None, wants_sha256: bool = False) -> Volume:
         if is_folder(real := real_source(source)):
             return volume_at(real, skip)
         # A link keeps its own name, since fsspec tells the compression by the suffix.
-        return self._mount(str(source.parent.resolve() / source.name))
+        return self._mount(str(source.parent.resolve() / source.name), wants_sha256)
 
-    def _mount(self, address: str) -> ArchiveVolume:
-        volume = self._mounter.volume(address)
+    def _mount(self, address: str, wants_sha256: bool = False) -> ArchiveVolume:
+        indexes = indexes_in(self.out) if self.out else cached_indexes()
+        with disk_errors(address):
+            state = archive_state(address)
+            if self.look_only and not indexes.find(address, state):
+                raise NotUnpackedError
+            in_use[address] = indexed(address, state, indexes, Extras(self.progress, self.take_notes, wants_sha256))
+        volume = ArchiveVolume(in_use[address], self.home.name)
         if obstacle := volume.obstacle_to_fsspec():
             self.warnings.append(f"fsspec cannot open {obstacle}; pipeline.open and exports can")
         return volume
-
-    @property
-    def _mounter(self) -> Mounter:
-        indexes = indexes_in(self.out) if self.out else cached_indexes()
-        return Mounter(indexes, self.home.name, self.progress, self.look_only, self.take_notes)
 
     def _compare_checksum(self, schema: Schema, archive: Place, found: str) -> None:
         if schema.checksum and schema.checksum.lower().removeprefix("sha256:") != found:

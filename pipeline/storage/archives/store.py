@@ -24,7 +24,7 @@ from filelock import FileLock
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.stamps import digest, stamp, stamp_of
 
-_KEY_LENGTH = 16
+KEY_LENGTH = 16
 _UNFINISHED = ".unfinished.part"
 
 
@@ -80,7 +80,7 @@ class Store:
             return self._content(key)
         if self._look_only:
             # Two archives can share a key of format 1, so it is good enough to look by, but not to publish by.
-            if self._holds(key := digest(stamp(archive))[:_KEY_LENGTH]):
+            if self._holds(key := digest(stamp(archive))[:KEY_LENGTH]):
                 return self._content(key)
             raise NotUnpackedError
         with _changing(self._home) as unfinished:
@@ -106,7 +106,7 @@ class Store:
 
     def folder_for(self, content_digest: str, fill: Callable[[Path], int]) -> Path:
         """The folder that is known by this digest. If it is new, `fill` writes its files and returns their size."""
-        key = content_digest[:_KEY_LENGTH]
+        key = content_digest[:KEY_LENGTH]
         if self._holds(key):
             return self._content(key)
         if self._look_only:
@@ -164,7 +164,7 @@ class Store:
         (unfinished / ".sha256").write_text(unpacked.sha256)
         (unfinished / ".archive-bytes").write_text(str(archive.stat().st_size))
         (unfinished / ".bytes").write_text(str(unpacked.file_bytes))
-        key = unpacked.sha256[:_KEY_LENGTH]
+        key = unpacked.sha256[:KEY_LENGTH]
         self._keep(unfinished, key)
         return key
 

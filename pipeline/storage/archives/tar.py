@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import struct
 import tarfile
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -27,12 +28,36 @@ _KINDS: dict[bytes, Kind] = {
 }
 
 
+# Name, size, checksum, type, and the folders that come before a long name.
+_HEADER = struct.Struct("100s24x12s12x8sc188x155s12x")
+_CHECKSUM_AS_SPACES = 8 * ord(" ")
+
+
+class _Header(tarfile.TarInfo):
+    """Reads only what we use of a file's header. Owners, modes and times take `tarfile` most of its time."""
+
+    @classmethod
+    def frombuf(cls, buf: Any, encoding: str, errors: str) -> Any:
+        try:
+            name, size, checksum, kind, folders = _HEADER.unpack(buf)
+            info = cls(name.partition(b"\0")[0].decode(encoding, errors))
+            info.size, info.type = int(size.rstrip(b"\0"), 8), kind
+            is_whole = (
+                int(checksum.rstrip(b"\0 "), 8) == sum(buf.replace(b"\0", b"")) - sum(checksum) + _CHECKSUM_AS_SPACES
+            )
+        except (struct.error, ValueError):
+            return super().frombuf(buf, encoding, errors)
+        if is_whole and info.size >= 0 and kind in (tarfile.REGTYPE, tarfile.XHDTYPE) and not folders[0]:
+            return info
+        return super().frombuf(buf, encoding, errors)
+
+
 class _Forward:
     """A stream of chunks as a file that seeks only forwards, which spares `tarfile` its own slow buffering."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks
-        self._chunk = io.BytesIO()
+        self._take(b"")
         self._position = 0
         self.last_read = b""
 
@@ -40,23 +65,33 @@ class _Forward:
         return self._position
 
     def seek(self, position: int) -> None:
-        while self._position < position and self.read(min(position - self._position, CHUNK_BYTES)):
-            pass
+        if position < self._position:
+            return
+        while (left := self._chunk_bytes - self._chunk.tell()) < position - self._position:
+            self._position += left
+            self._take(next(self._chunks, b""))
+            if not self._chunk_bytes:
+                return
+        self._chunk.seek(position - self._position, os.SEEK_CUR)
+        self._position = position
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= _MAX_HEADER_BYTES:
             raise tarfile.ReadError("a member's header is over 16 MB")
         data = self._chunk.read(size)
         while len(data) < size and (chunk := next(self._chunks, b"")):
-            self._chunk = io.BytesIO(chunk)
+            self._take(chunk)
             data += self._chunk.read(size - len(data))
         self._position += len(data)
         self.last_read = data
         return data
 
     def unread(self, data: bytes) -> None:
-        self._chunk = io.BytesIO(data + self._chunk.read())
+        self._take(data + self._chunk.read())
         self._position -= len(data)
+
+    def _take(self, chunk: bytes) -> None:
+        self._chunk, self._chunk_bytes = io.BytesIO(chunk), len(chunk)
 
 
 def tar_members(chunks: Generator[bytes, None, None]) -> Iterator[Member]:
@@ -68,7 +103,7 @@ def tar_members(chunks: Generator[bytes, None, None]) -> Iterator[Member]:
 
 
 def _members(stream: Any, is_joined: bool) -> Iterator[Member]:
-    tar: Any = tarfile.TarFile(fileobj=stream)
+    tar: Any = tarfile.TarFile(fileobj=stream, tarinfo=_Header)
     while info := tar.next():
         tar.members.clear()  # It would keep millions.
         if info.type in (_VOLUME_LABEL, _SOLARIS_PERMISSIONS):

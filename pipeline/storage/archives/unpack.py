@@ -1,5 +1,6 @@
 """Writes an archive's members into a folder, and refuses by name what would leave it or fill the disk."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Callable
@@ -25,7 +26,8 @@ class Unpacked(NamedTuple):
 
 def unpack(path: Path, folder: Path, progress: Callable[[str], None]) -> Unpacked:
     folder.mkdir(parents=True)
-    archive, writer = Archive(str(path), path.stat().st_size), _Writer(path, folder)
+    sha256 = hashlib.sha256()
+    archive, writer = Archive(str(path), path.stat().st_size, [sha256]), _Writer(path, folder)
     reported = -_REPORT_EVERY_BYTES
     with archive_errors(path), closing(archive.stored_members()) as members:
         for member in members:
@@ -34,7 +36,7 @@ def unpack(path: Path, folder: Path, progress: Callable[[str], None]) -> Unpacke
                 progress(f"unpacking {path.name}, {reported / 1e6:,.0f} MB")
             writer.add(member)
     writer.make_symlinks()
-    return Unpacked(archive.sha256.hexdigest(), writer.file_bytes)
+    return Unpacked(sha256.hexdigest(), writer.file_bytes)
 
 
 class _Writer:

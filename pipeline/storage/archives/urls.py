@@ -76,8 +76,3 @@ def releases_in(readable: tuple[str, ...]) -> set[tuple[str, str]]:
 
 def archive_bytes(key: str) -> int:
     return int(key.partition("-")[0])
-
-
-def content_key(key: str) -> str:
-    """For a tar, the name of the folder that it would be unpacked into."""
-    return key.partition("-")[2][:16]

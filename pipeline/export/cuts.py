@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.storage.addresses import for_each_address, open_address
+from pipeline.storage.archives.order import place_in_archive
+from pipeline.storage.archives.urls import file_name_of
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of, suffix_of
 from pipeline.support.stamps import digest
@@ -40,6 +42,7 @@ class Cuts:
             " primary key (path, name, start)) without rowid"
         )
         self._list.execute("create table copies (path primary key, name, samples) without rowid")
+        self._list.create_function("stored_order", 1, _stored_order)
 
     def close(self) -> None:
         self._list.close()
@@ -56,7 +59,7 @@ class Cuts:
 
     def add_copy(self, clip: dict[str, Any]) -> str:
         """Lists a clip to copy as it is, and returns its file name."""
-        suffix = suffix_of(clip["path"].partition("::")[0])
+        suffix = suffix_of(file_name_of(clip["path"]))
         name = _file_name(clip, 0, None, suffix if re.fullmatch(r"\.\w{1,8}", suffix) else "")
         self._list.execute("insert or ignore into copies values (?,?,?)", (clip["path"], name, clip["samples"]))
         return name
@@ -111,7 +114,7 @@ class Cuts:
     def _copy_batches(self) -> Iterator[list[tuple[str, str]]]:
         batch = []
         samples = 0
-        for path, name, length in self._list.execute("select * from copies order by path"):
+        for path, name, length in self._list.execute("select * from copies order by stored_order(path), path"):
             if path in self.failures or path in self.converted_for_seeks:
                 continue
             batch.append((path, name))
@@ -125,7 +128,8 @@ class Cuts:
     def _batches(self) -> Iterator[list[Any]]:
         batch = []
         count = samples = 0
-        for path, group in groupby(self._list.execute("select * from cuts order by path"), key=lambda row: row[0]):
+        cuts = self._list.execute("select * from cuts order by stored_order(path), path, name, start")
+        for path, group in groupby(cuts, key=itemgetter(0)):
             rows = list(group)
             batch.append((path, rows[0][1:5], [row[5:] for row in rows]))
             count += len(rows)
@@ -137,6 +141,11 @@ class Cuts:
             yield batch
 
 
+def _stored_order(path: str) -> str:
+    archive, offset = place_in_archive(path)
+    return f"{archive} {offset:020}"
+
+
 def copy_each(copies: list[tuple[str, str]], folder: str) -> Iterator[list[None]]:
     for path, name in copies:
         with open_address(path) as file, open(f"{folder}/{name}", "wb") as copy:
@@ -146,5 +155,5 @@ def copy_each(copies: list[tuple[str, str]], folder: str) -> Iterator[list[None]
 
 def _file_name(clip: dict[str, Any], start: int, stop: int | None, suffix: str = ".wav") -> str:
     """The same for the same audio."""
-    stem = stem_of(clip["path"].partition("::")[0].rpartition("/")[2])
+    stem = stem_of(file_name_of(clip["path"]))
     return f"{stem[:50]}-{digest(clip['path'], clip['digest'], start, stop)[:20]}{suffix}"

@@ -12,6 +12,8 @@ import pyarrow.parquet as pq
 from pipeline.export.destinations import Destination
 from pipeline.export.plan import Plan, Utterance, utterances_in
 from pipeline.storage.addresses import open_address
+from pipeline.storage.archives.spool import read_members
+from pipeline.storage.archives.urls import MEMBER_SCHEMES, file_name_of
 from pipeline.support.filenames import stem_of
 from pipeline.support.places import is_in_bucket
 from pipeline.support.threads import in_threads
@@ -52,11 +54,13 @@ def _write_shard(path: Path, first: pa.Table, more: Iterator[pa.Table]) -> None:
 
 def _row_groups(plan: Plan) -> Iterator[pa.Table]:
     audio_column = plan.partition.version.roles.audio
+    in_archives = (row.path for row in plan.utterances() if _is_whole_member(row))
+    members = read_members(in_archives, plan.cuts.folder.parent)
     for rows, planned in zip(plan.partition.rows(), plan.batches(), strict=True):
         table = rows.table.take(planned["row"]).drop_columns(audio_column)
         audio = []
         size = 0
-        for stop, (row, content) in enumerate(_with_contents(planned, plan.cuts.folder), 1):
+        for stop, (row, content) in enumerate(_with_contents(planned, plan.cuts.folder, members), 1):
             audio.append({"bytes": content, "path": _file_name(row)})
             size += len(content)
             if size >= ROW_GROUP_BYTES or stop == len(planned):
@@ -64,17 +68,22 @@ def _row_groups(plan: Plan) -> Iterator[pa.Table]:
                 audio, size = [], 0
 
 
-def _with_contents(planned: pa.Table, cuts: Path) -> Iterator[tuple[Utterance, bytes]]:
+def _with_contents(planned: pa.Table, cuts: Path, members: Iterator[bytes]) -> Iterator[tuple[Utterance, bytes]]:
     """Clips in a bucket are fetched many at a time, unless they are long enough for that to fill the memory."""
 
-    def with_content(row: Utterance) -> tuple[Utterance, bytes]:
-        return row, _content(row, cuts)
+    def with_content(pair: tuple[Utterance, bytes | None]) -> tuple[Utterance, bytes]:
+        row, member = pair
+        return row, _content(row, cuts) if member is None else member
 
-    rows = utterances_in(planned)
+    rows = ((row, next(members) if _is_whole_member(row) else None) for row in utterances_in(planned))
     if len(planned) and is_in_bucket(planned["path"][0].as_py()):
         longest = pc.max(pc.multiply(planned["samples"], planned["channels"])).as_py()
         return in_threads(with_content, rows, threads=min(32, _PREFETCHED_SAMPLES // longest + 1))
     return map(with_content, rows)
+
+
+def _is_whole_member(row: Utterance) -> bool:
+    return not row.made and row.path.startswith(MEMBER_SCHEMES)
 
 
 def _content(row: Utterance, cuts: Path) -> bytes:
@@ -85,7 +94,7 @@ def _content(row: Utterance, cuts: Path) -> bytes:
 
 
 def _file_name(row: Utterance) -> str:
-    name = row.path.rpartition("/")[2]
+    name = file_name_of(row.path)
     return f"{stem_of(name)}-{row.start or 0:.3f}.wav" if row.made else name
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from isal import igzip
 
 from pipeline.export.plan import Plan, Utterance
+from pipeline.storage.archives.urls import file_name_of
 from pipeline.support.filenames import stem_of
 from pipeline.support.places import BucketPath, Place
 from pipeline.support.stamps import digest
@@ -44,7 +45,7 @@ def write_lhotse(plan: Plan, folder: Path, split: str, audio: Place) -> list[str
         seen.execute("create table recordings (id text primary key) without rowid")
         for number, row in enumerate(plan.utterances()):
             # File names repeat across folders.
-            recording_id = f"{stem_of(row.path.rpartition('/')[2])}-{digest(row.path)[:10]}"
+            recording_id = f"{stem_of(file_name_of(row.path))}-{digest(row.path)[:10]}"
             if seen.execute("insert or ignore into recordings values (?)", (recording_id,)).rowcount:
                 recordings.write(_line(_recording(recording_id, row, audio)))
             supervisions.write(_line(_supervision(f"{recording_id}-{split}-{number}", recording_id, row)))

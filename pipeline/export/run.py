@@ -21,6 +21,7 @@ from pipeline.export.names import split_names
 from pipeline.export.plan import Plan, Planner
 from pipeline.export.record import Record, Split
 from pipeline.export.speakers import SPEAKERS_FILE, number_speakers, write_speakers
+from pipeline.storage.archives.in_place import require_archives
 from pipeline.storage.buckets.listing import listing_once
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.places import Place
@@ -76,6 +77,7 @@ def export(dataset: Dataset, request: Request, progress: Progress) -> Export:
             others = [it for it in earlier.splits if it.format != request.format or it.name not in kept]
             warnings = [*_leak_warnings(opened, whole), *_cut_warnings(cuts), *_version_warnings(others, version)]
             left_out = sum((plan.left_out() for plan in plans), Counter[str]())
+            require_archives(version.readable, dataset.out)
             destination.commit(Record(dataset.id, (*others, *written)))
     splits = {name: kept[name] for name in filled}
     return Export(dataset.id, version.number, request.format, str(request.to), splits, dict(left_out), warnings)

@@ -89,8 +89,9 @@ def for_each_address(
 ) -> Iterator[Any]:
     """As `on_all_cores`. Work on files in a bucket mostly waits, so there it takes many threads of this process."""
     if any(address_of(item).startswith(MEMBER_SCHEMES) for item in items):
-        results: Iterator[Any] = _in_place().in_stored_order(work, items, *more, worth=worth, address_of=address_of)
-        return results
+        from pipeline.storage.archives.order import in_stored_order
+
+        return in_stored_order(work, items, *more, worth=worth, address_of=address_of)
     if items and is_in_bucket(address_of(items[0])):
         return in_threads(lambda item: next(work([item], *more))[0], items)
     return on_all_cores(work, items, *more, worth=worth)

@@ -6,10 +6,9 @@ An address does not say which release that is. A version's pins do, and so does 
 import errno
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from importlib import import_module
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import xxhash
 
@@ -22,7 +21,6 @@ from pipeline.storage.archives.urls import MemberUrl, Pin, archive_bytes, member
 from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place, is_in_bucket
 from pipeline.support.settings import Settings
-from pipeline.support.workers import on_all_cores
 
 _OBJECT_TRUSTED_SECONDS = 5
 """Asking a bucket for each clip would take too long. What is read is safe anyway, as it is read by its ETag."""
@@ -83,6 +81,7 @@ def replaced_archives(readable: tuple[str, ...], out: Place) -> list[str]:
     replaced = []
     _asked_at.clear()
     for pin in pins_in(readable):
+        _forget_if_index_is_gone(pin.archive)
         try:
             _release(pin.archive, _recent_state(pin.archive, readable), [pin], [indexes_in(out)])
         except ReplacedError:
@@ -113,6 +112,7 @@ def published_release(address: str, out: Place | None) -> Release:
     if url := member_url(address):
         published_release(url.archive, out)
     state = archive_state(address)
+    _forget_if_index_is_gone(address)
     release = in_use.get(address)
     if release and release.state == state and (release, out) in _found_published:
         return release
@@ -138,37 +138,10 @@ def archive_state(address: str) -> FileState:
         raise FileNotFoundError(errno.ENOENT, str(error), address) from error
 
 
-def in_stored_order(
-    work: Callable[..., Iterator[list[Any]]], items: list[Any], *more: Any, worth: int, address_of: Callable[[Any], str]
-) -> Iterator[Any]:
-    """As `on_all_cores`, but the work goes through each archive from start to end."""
-    places = [place_in_archive(address_of(item)) for item in items]
-    order = sorted(range(len(items)), key=places.__getitem__)
-    results = run_on_members(work, [items[at] for at in order], *more, worth=worth)
-    by_position = dict(zip(order, results, strict=True))
-    return map(by_position.pop, range(len(items)))
-
-
-def run_on_members(work: Callable[..., Iterator[list[Any]]], items: list[Any], *more: Any, worth: int) -> Iterator[Any]:
-    """As `on_all_cores`, with workers that read the same releases as this process does."""
-    releases = [(tuple(pin), tuple(state)) for pin, state in in_use.values()]
-    return on_all_cores(_work_with, items, releases, work.__module__, work.__name__, *more, worth=worth)
-
-
-def _work_with(items: list[Any], releases: list[Any], module: str, name: str, *more: Any) -> Any:
-    for pin, state in releases:
-        in_use.setdefault(Pin(*pin).archive, Release(Pin(*pin), FileState(*state)))
-    return getattr(import_module(module), name)(items, *more)
-
-
-def place_in_archive(address: str) -> tuple[str, int]:
-    entry = _entry(url) if (url := member_url(address)) else None
-    return (url.archive, entry.extent.offset) if url and entry else ("", 0)
-
-
-def _entry(url: MemberUrl) -> Entry | None:
-    release = in_use.get(url.archive)
-    return opened(release).index.entry_at(url) if release else None
+def _forget_if_index_is_gone(address: str) -> None:
+    """The output folder may have been moved or pruned since this process last used it."""
+    if (release := in_use.get(address)) and not Indexes(release.pin.home).has_at_hand(release.pin.key):
+        del in_use[address]
 
 
 def _recent_state(address: str, readable: tuple[str, ...]) -> FileState:

@@ -50,12 +50,9 @@ class Indexes:
 
     def local_file(self, key: str) -> str:
         """An index in a bucket is copied into the cache folder once."""
-        address = f"{self.home}/{index_name(key)}"
-        if not is_in_bucket(address):
-            return address
-        copy = Path(cached_indexes().home, f"copies-{FORMAT}", digest(self.home), index_name(key))
-        if not copy.exists():
-            with open_address(address) as source:
+        copy = self._local_path(key)
+        if is_in_bucket(self.home) and not copy.exists():
+            with open_address(f"{self.home}/{index_name(key)}") as source:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 draft = copy.with_name(f"{uuid4().hex}.tmp")
                 with open(draft, "wb") as sink:
@@ -64,6 +61,9 @@ class Indexes:
                     os.fsync(sink.fileno())
             draft.rename(copy)
         return str(copy)
+
+    def has_at_hand(self, key: str) -> bool:
+        return self._local_path(key).exists()
 
     def add(self, address: str, state: FileState, build: Callable[[Path], str]) -> str:
         """`build` writes the index and returns its key. Those who want the same one wait for the first."""
@@ -96,6 +96,11 @@ class Indexes:
         from pipeline.storage.directories import directory_at
 
         return directory_at(parse_place(self.home), self._scratch)
+
+    def _local_path(self, key: str) -> Path:
+        if is_in_bucket(self.home):
+            return Path(cached_indexes().home, f"copies-{FORMAT}", digest(self.home), index_name(key))
+        return Path(self.home, index_name(key))
 
     @property
     def _scratch(self) -> Path:

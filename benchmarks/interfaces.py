@@ -19,7 +19,7 @@ def _command(*arguments, before=lambda: None, repeats=5):
     return median_seconds(lambda: subprocess.run(command, check=True, capture_output=True), before, repeats)
 
 
-def _project(bench, name, corpus_of):
+def project(bench, name, corpus_of):
     """A schemas and a data folder, with a dataset for each id in `corpus_of`."""
     settings = Settings(*(bench.fresh(f"{name}-{part}") for part in ("schemas", "data", "out")))
     settings.schemas.mkdir()
@@ -43,7 +43,7 @@ def interfaces(bench):
     row("The same, unchanged", median_seconds(lambda: pipeline.ingest(schema, root, out)))
     row("`pipeline.load`", median_seconds(lambda: pipeline.load(schema, root)))
     row("`pipeline.read`", median_seconds(lambda: pipeline.read("common-voice", out)))
-    settings, flags = _project(bench, "large", {"large": (schema, root)})
+    settings, flags = project(bench, "large", {"large": (schema, root)})
     row("`catalog ingest`", _command("ingest", *flags, before=lambda: bench.fresh("large-out")))
     asset = build_definitions(settings).resolve_assets_def(dg.AssetKey(["datasets", "large"]))
     quiet = {"loggers": {"console": {"config": {"log_level": "ERROR"}}}}
@@ -58,7 +58,7 @@ def interfaces(bench):
         "`catalog ingest`, 100 rows",
         _command("ingest", "--schema", small[0][0], "--root", small[0][1], "--out", out, before=bench.fresh),
     )
-    settings, flags = _project(bench, "many", {f"set{n}": small[n % len(small)] for n in range(400)})
+    settings, flags = project(bench, "many", {f"set{n}": small[n % len(small)] for n in range(400)})
     row(
         "`catalog ingest`, 400 datasets of 100 rows",
         _command("ingest", *flags, before=lambda: bench.fresh("many-out"), repeats=3),

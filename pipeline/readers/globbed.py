@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
 from pipeline.schema import FieldName
+from pipeline.schema.model import GLOB_SOURCE
 from pipeline.storage.path_columns import split_paths
 from pipeline.storage.patterns import Matches, Pattern, match_files
 from pipeline.support.errors import CatalogError
@@ -65,7 +66,12 @@ class Files(Globbed):
     own_paths = ("audio_path", "path")
 
     def fields(self) -> list[FieldName]:
-        return list(self.schema.wanted or _DEFAULT_COLUMNS)
+        if not self.schema.wanted:
+            return list(_DEFAULT_COLUMNS)
+        if unknown := [name for name in self.required if not GLOB_SOURCE.fullmatch(str(name))]:
+            fault = f"neither a glob nor a joined file has the column {quoted(unknown[0])}"
+            raise CatalogError(self.where, fault, "Mend source_column.")
+        return [name for name in self.schema.wanted if GLOB_SOURCE.fullmatch(str(name))]
 
     def batches(self) -> Batches:
         yield Batch({}, [], None, self.matches.problems)

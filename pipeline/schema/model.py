@@ -195,9 +195,8 @@ class Schema(BaseModel):
             raise ValueError("a set's partitions come from `split` or the query's column `partition`, not from a role")
         if self.index_files and (self.index_file or self.root_strategy != "index"):
             raise ValueError("index_files stands in place of index_file, with the root_strategy index")
-        if self.strategy is STRATEGIES["glob"] and (
-            unknown := [it for it in self.wanted if not GLOB_SOURCE.fullmatch(str(it))]
-        ):
+        is_plain_glob = self.strategy is STRATEGIES["glob"] and not self.join
+        if is_plain_glob and (unknown := [it for it in self.wanted if not GLOB_SOURCE.fullmatch(str(it))]):
             raise ValueError(f"a glob's sources are path, name, stem, parent, parents[N], content; found {unknown[0]}")
         return self
 

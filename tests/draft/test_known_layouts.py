@@ -38,6 +38,11 @@ def test_each_microphone_gets_the_text_and_a_speaker_with_none_is_reported(proje
     assert project.problems("kind", "column") == [("unresolved_path", "transcription")] * 6
 
 
+def test_each_microphones_row_gets_its_speakers_age(project):
+    init(project, two_microphones())
+    assert set(published(project, "speaker_id", "age")) == {("p301", 41), ("p302", 19), ("p303", 30), ("s7", 25)}
+
+
 def test_a_speaker_table_laid_out_with_spaces_is_joined(project):
     files = two_microphones()
     clips = [name for name in files if name.endswith("mic1.flac")]

@@ -67,13 +67,17 @@ def draft(source: Place, out: Place, progress: Callable[[str], None], in_place: 
     tree = roots.plain_tree(source, skip=out.resolve())
     progress("looking at the files")
     survey = Survey(tree)
-    chosen = choose(survey, [draft for drafter in DRAFTERS for draft in drafter(survey)], source)
+    drafts = [draft for drafter in DRAFTERS for draft in drafter(survey)]
+    tree.check_answers()
+    chosen = choose(survey, drafts, source)
     add_language(survey, chosen)
     add_joins(survey, chosen)
     name_the_unexplained(survey, chosen, source)
     keys = {"dataset_id": dataset_id} | chosen.keys
     progress("trying the draft")
-    return Result(dataset_id, _render(keys, chosen.doubts), _try(load_schema(keys), tree), chosen.doubts)
+    trial = _try(load_schema(keys), tree)
+    tree.check_answers()
+    return Result(dataset_id, _render(keys, chosen.doubts), trial, chosen.doubts)
 
 
 def _try(schema: Schema, tree: Tree) -> str:

@@ -45,4 +45,6 @@ def map_into(
             results = dict(zip(largest_first, pool.map(run, largest_first), strict=True))
         finally:
             stopping.set()
+            for source in sources:
+                source.tree.check_answers()
     return [results[source] for source in sources]

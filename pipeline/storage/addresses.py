@@ -71,7 +71,7 @@ def _state_in_bucket(address: str, readable: tuple[str, ...]) -> FileState:
     """Inside `listing_once`, no clip costs a request."""
     root = next((root for root in readable if address.startswith(root)), None)
     if root and (shared := shared_listings()):
-        stamp = shared.below(BucketPath.of(root)).stamp(address.removeprefix(root))
+        stamp = shared.below(BucketPath.of(root), readable).stamp(address.removeprefix(root))
     else:
         state = object_state(BucketPath.of(address))
         stamp = state.stamp if state else ABSENT
@@ -92,7 +92,7 @@ def for_each_address(
         from pipeline.storage.archives.order import in_stored_order
 
         return in_stored_order(work, items, *more, worth=worth, address_of=address_of)
-    if items and is_in_bucket(address_of(items[0])):
+    if any(is_in_bucket(address_of(item)) for item in items):
         return in_threads(lambda item: next(work([item], *more))[0], items)
     return on_all_cores(work, items, *more, worth=worth)
 

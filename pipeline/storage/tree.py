@@ -8,6 +8,7 @@ from io import BufferedReader
 
 from pipeline.storage.archives.store import Store
 from pipeline.storage.archives.urls import member_url, outermost
+from pipeline.storage.buckets.connection import BucketError
 from pipeline.storage.buckets.objects import object_state
 from pipeline.storage.buckets.volume import BucketVolume
 from pipeline.storage.disk import Disk
@@ -39,6 +40,7 @@ class Tree:
         self._folders: dict[str, Folder] = {}
         self._real_folders: dict[str, str] = {}
         self._listing = threading.Lock()
+        self._bucket_errors: list[BucketError] = []
 
     def fork(self) -> "Tree":
         """A view that shares the listings and keeps its own record of what it looked at."""
@@ -108,16 +110,30 @@ class Tree:
         where = self.root.address_of(path)
         if not self.may_read(path):
             raise CatalogError(where, "a link leads outside the dataset", "Copy the file into the dataset.")
-        with self.volume.open(path) as (file, now):
+        self.check_answers()
+        with self._noting_bucket_errors(), self.volume.open(path) as (file, now):
             if self.stamps.setdefault(path, now) != now:
                 raise ChangedFileError(where, "the file changed during the run", "Run again once it is written.")
             yield file
+
+    def check_answers(self) -> None:
+        """Raises if a bucket failed any view. A reader may have reported that as a bad file, and left its rows out."""
+        if self._bucket_errors:
+            raise self._bucket_errors[0]
+
+    @contextmanager
+    def _noting_bucket_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except BucketError as error:
+            self._bucket_errors.append(error)
+            raise
 
     def read_texts(self, paths: list[str], encoding: str, tidy: bool = False) -> Iterator[str | Fault]:
         """The text of each listed file, or why there is none."""
         refused = self.outside(paths)
         allowed = [path for path in paths if path not in refused] if refused else paths
-        with closing(self.volume.read_contents(allowed, encoding, tidy)) as contents:
+        with self._noting_bucket_errors(), closing(self.volume.read_contents(allowed, encoding, tidy)) as contents:
             for path in paths:
                 if path in refused:
                     yield OUTSIDE

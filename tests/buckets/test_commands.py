@@ -205,3 +205,28 @@ def test_a_real_sample_is_drafted_and_read_as_from_a_folder(project, bucket, sam
     assert drafted == project.run("init", folder).stdout
     tables = [pipeline.load(yaml.safe_load(drafted), root).to_csv().replace(str(root), "") for root in (url, folder)]
     assert tables[0] == tables[1]
+
+
+def test_a_local_archive_is_read_in_place_when_the_output_is_in_a_bucket(project, bucket, tmp_path):
+    project.add({"index.csv": "file,text\na.wav,one\n", "a.wav": tone()}, columns=speech())
+    archive = shutil.make_archive(str(tmp_path / "set"), "gztar", project.root)
+    pipeline.ingest(project.schema, archive, out := f"{bucket.url}/out")
+    shutil.rmtree(tmp_path / "cache")
+    (path,) = pipeline.read("set", out)["audio_path"]
+    assert path.startswith("tar://")
+    with pipeline.open(path, out) as file:
+        assert file.read() == tone()
+
+
+@pytest.mark.slow
+def test_a_training_set_over_two_prefixes_is_built_queried_and_audited(cloud, bucket, proxy):
+    clips = {f"data/more/{number}.wav": tone(1 + number / 10) for number in range(3)}
+    bucket.put_all(clips | {"data/more/index.csv": "file,text\n0.wav,x\n1.wav,y\n2.wav,z\n"})
+    cloud.project.add(name="more", index_file="index.csv", columns=speech())
+    query = "SELECT * FROM utterances ORDER BY hash(transcription)"
+    cloud.project.add(name="both", root_strategy="query", task="ASR", datasets=["set", "more"], query=query)
+    cloud.run("ingest")
+    assert cloud.json("query", 'SELECT count(*) AS n FROM "both"') == [{"n": 6}]
+    proxy.requests.clear()
+    assert cloud.json("audit", "both")[0]["seconds"] == pytest.approx(4.8)
+    assert not [it for it in proxy.requests if it.method == "HEAD" and it.target.endswith(".wav")]

@@ -224,3 +224,19 @@ def test_without_credentials_the_machine_is_asked_once(cloud, monkeypatch):
         with pytest.raises(pipeline.CatalogError, match=r"no credentials\. Set AWS_ACCESS_KEY_ID"):
             pipeline.read("set", cloud.out)
     assert len(asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "suffix", "content"),
+    [
+        ({"index_files": "*.csv"}, "csv", "text\nwords\n"),
+        ({"index_files": "*.txt", "format": "lines"}, "txt", "words\n"),
+        ({"index_files": "*.txt", "format": "kaldi"}, "txt", "id words\n"),
+    ],
+)
+def test_one_file_of_many_that_cannot_be_fetched_fails_the_run(bucket, proxy, impatient, keys, suffix, content):
+    bucket.put_all({f"set/{name}.{suffix}": content for name in "abcde"})
+    proxy.meddle = lambda request: Spoil.UNAVAILABLE if request.target.endswith(f"/c.{suffix}") else None
+    with pytest.raises(pipeline.CatalogError, match="the server answered"):
+        pipeline.ingest({"dataset_id": "set", **keys}, f"{bucket.url}/set", f"{bucket.url}/out")
+    assert bucket.names("out/set/") == []

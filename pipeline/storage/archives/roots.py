@@ -55,6 +55,8 @@ class Roots:
 
     def __post_init__(self) -> None:
         self._store = Store(self.home, self.look_only)
+        if isinstance(self.out, BucketPath):  # Its tables must not name files in one machine's cache.
+            self.in_place = True
 
     def tree(self, schema: Schema, source: Place, skip: Place | None = None) -> Tree:
         if self.in_place or isinstance(source, BucketPath):

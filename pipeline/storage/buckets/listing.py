@@ -3,7 +3,7 @@
 import threading
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -164,21 +164,22 @@ class Listing:
 
 
 class Listings:
-    """Remembers the levels that it was asked for, and the last whole listing."""
+    """Remembers the levels that it was asked for, and the whole listings of one dataset."""
 
     def __init__(self) -> None:
         self.children = lru_cache(maxsize=None)(children_of)
         self.state = lru_cache(maxsize=None)(object_state)
         self.has_visible_objects = lru_cache(maxsize=None)(_has_visible_objects)
-        self._last: tuple[BucketPath, Listing] | None = None
+        self._whole: dict[BucketPath, Listing] = {}
         self._lock = threading.Lock()
 
-    def below(self, root: BucketPath) -> Listing:
+    def below(self, root: BucketPath, still_needed: Collection[str] = ()) -> Listing:
+        """A new listing takes the place of the others, but for those whose addresses are `still_needed`."""
         with self._lock:
-            if self._last is None or self._last[0] != root:
-                self._last = None  # Frees it before the next one grows.
-                self._last = root, Listing(root)
-            return self._last[1]
+            if root not in self._whole:
+                self._whole = {other: it for other, it in self._whole.items() if f"{other}/" in still_needed}
+                self._whole[root] = Listing(root)
+            return self._whole[root]
 
 
 _SHARED: ContextVar[Listings | None] = ContextVar("listings", default=None)

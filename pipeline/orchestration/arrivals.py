@@ -33,7 +33,7 @@ class _Watch:
 
 
 def new_data_sensor(loaded: Loaded) -> dg.SensorDefinition:
-    @sensor("Starts a dataset's first run when its data has appeared and stopped changing.")
+    @sensor("Starts a dataset's first run when its data has appeared and stopped changing.", loaded.tick_seconds)
     def new_data(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         deadline, cursor = time.time() + _TICK_BUDGET_SECONDS, TypeAdapter(dict[str, _Watch])
         earlier = cursor.validate_json(context.cursor or "{}")

@@ -32,7 +32,7 @@ _DESCRIPTION = (
 
 
 def after_ingest_sensor(loaded: Loaded) -> dg.SensorDefinition:
-    @sensor(_DESCRIPTION)
+    @sensor(_DESCRIPTION, loaded.tick_seconds)
     def after_ingest(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         instance = context.instance
         entries = [entry for entry in loaded.entries() if not entry.error]

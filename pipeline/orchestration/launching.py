@@ -12,8 +12,12 @@ from pipeline.orchestration import checks, keys, partitions
 from pipeline.orchestration.listing import Listing, has_data, shape_of
 from pipeline.schema.registry import Entry, scan
 from pipeline.storage.buckets.connection import BucketError
+from pipeline.storage.buckets.listing import listing_once, listings
 from pipeline.support.errors import CatalogError
+from pipeline.support.places import BucketPath
 from pipeline.support.settings import Settings
+
+_TICK_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,13 @@ class Loaded:
 
     settings: Settings
     listing: Listing
+
+    @property
+    def tick_seconds(self) -> int:
+        """Each dataset in a bucket costs requests at each tick, so more datasets are looked at less often."""
+        if isinstance(self.settings.data, BucketPath) or isinstance(self.settings.out, BucketPath):
+            return max(_TICK_SECONDS, sum(it.tags["data"] == "present" for it in self.listing.labels.values()))
+        return _TICK_SECONDS
 
     def can_run(self, entry: Entry) -> bool:
         """False until the definitions are reloaded."""
@@ -35,8 +46,11 @@ class Loaded:
 
     def current_version(self, entry: Entry) -> Version | None:
         """None too where it is damaged. That must stop no other dataset, and a run will say what is wrong."""
+        out = self.settings.out
+        if isinstance(out, BucketPath) and entry.id not in listings().children(out).folders:
+            return None  # One request has answered for all the datasets that are not published.
         try:
-            return Dataset(self.settings.out, entry.id).current()
+            return Dataset(out, entry.id).current()
         except BucketError:  # The tick fails, so that a bucket which does not answer is not taken for an empty one.
             raise
         except (CatalogError, OSError):
@@ -61,11 +75,12 @@ class Loaded:
         )
 
 
-def sensor(description: str, every_seconds: int = 4) -> Callable[[Callable[..., Any]], dg.SensorDefinition]:
+def sensor(description: str, every_seconds: int) -> Callable[[Callable[..., Any]], dg.SensorDefinition]:
     """On by default. Dagster looks every five seconds, and would pass over one that is due a moment later."""
-    return dg.sensor(
+    define = dg.sensor(
         description=description,
         asset_selection=dg.AssetSelection.key_prefixes("datasets", "audits", "catalog"),
         minimum_interval_seconds=every_seconds,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
+    return lambda tick: define(listing_once()(tick))

@@ -11,9 +11,11 @@ from pipeline.ingestion.discovery import find_source
 from pipeline.orchestration import partitions
 from pipeline.orchestration.keys import identifier
 from pipeline.orchestration.markup import code, prose
-from pipeline.schema.descriptions import Description
+from pipeline.schema.descriptions import Description, describe
 from pipeline.schema.registry import Entry, scan
 from pipeline.storage.archives.roots import find_data
+from pipeline.storage.buckets.connection import BucketError
+from pipeline.storage.buckets.listing import listing_once
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import Settings
 
@@ -48,6 +50,7 @@ class Listing:
     """The datasets that are published and have no schema."""
 
 
+@listing_once()
 def list_datasets(settings: Settings) -> Listing:
     entries = scan(settings)
     return Listing(
@@ -68,6 +71,8 @@ def has_data(entry: Entry, settings: Settings) -> bool:
         return find_data(settings.data, entry.id) is not None
     try:
         return find_source(entry.schema, settings) is not None
+    except BucketError:
+        raise
     except CatalogError:  # A damaged dataset must not stop the definitions from loading. The set's run says why.
         return True
 
@@ -79,7 +84,7 @@ def _labels_of(entry: Entry, settings: Settings) -> Labels:
     if entry.error:
         return Labels(None, f"This schema is invalid: {code(entry.error, 2000)}", "invalid", data_tag, metadata)
     schema = entry.schema
-    about = description_of(schema, settings.data)
+    about = description_of(schema, settings.data) if is_present else describe(schema, None)
     facts = {
         "task": schema.task,
         "strategy": schema.root_strategy,

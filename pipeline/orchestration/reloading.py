@@ -8,7 +8,7 @@ from pipeline.support.text import listed
 
 
 def reload_sensor(loaded: Loaded) -> dg.SensorDefinition:
-    @sensor("Reloads the definitions when an asset must appear, go or change. It starts no runs.")
+    @sensor("Reloads the definitions when an asset must appear, go or change. It starts no runs.", loaded.tick_seconds)
     def schema_reload(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         if not (changed := _differences(loaded.listing, list_datasets(loaded.settings))):
             return dg.SkipReason("The definitions are up to date.")

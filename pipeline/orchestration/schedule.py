@@ -3,6 +3,7 @@
 import dagster as dg
 
 from pipeline.orchestration.launching import Loaded
+from pipeline.storage.buckets.listing import listing_once
 
 # Dagster's implicit job is the only one that may mix partition definitions.
 _ASSET_JOB = "__ASSET_JOB"
@@ -15,6 +16,7 @@ def reingest_schedule(loaded: Loaded) -> dg.ScheduleDefinition:
         default_status=dg.DefaultScheduleStatus.RUNNING,
         description="Ingests every dataset that has data. Only what changed is rewritten.",
     )
+    @listing_once()
     def reingest(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         due = [entry for entry in loaded.entries() if loaded.has_data(entry)]
         requests = [loaded.request(context.instance, entry, run_key=entry.id) for entry in due]

@@ -86,6 +86,11 @@ def archives_in_place() -> bool:
     return mode == "in-place"
 
 
+def is_cluster_worker() -> bool:
+    """`deploy/service` says which service it runs."""
+    return os.environ.get("CATALOG_SERVICE") == "worker"
+
+
 def cache_folder() -> Path:
     """For work that has no output folder on this machine."""
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "dataset-catalog"

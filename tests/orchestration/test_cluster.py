@@ -1,4 +1,7 @@
-"""A cluster on loopback, started as docs/cluster.md says. `.ci/cluster` provides Postgres and Redis."""
+"""A cluster on loopback, started as docs/cluster.md says. `.ci/cluster` provides Postgres and Redis.
+
+Under `.ci/s3`, data and output are in a bucket, and the head and the workers share no folder.
+"""
 
 import os
 import signal
@@ -16,6 +19,10 @@ from filelock import FileLock
 
 import pipeline
 from benchmarks import corpora
+from pipeline.catalog.dataset import Dataset
+from pipeline.storage.archives.roots import find_data
+from pipeline.support.places import parse_place
+from pipeline.support.settings import Settings
 from tests.support import REPO, commit, free_port, wait_for
 
 pytestmark = pytest.mark.skipif("TEST_POSTGRES_URL" not in os.environ, reason="run it with .ci/cluster")
@@ -32,7 +39,23 @@ def kill(service):
 
 
 @pytest.fixture
-def start(project, monkeypatch):
+def store(project, request):
+    """The bucket, or None."""
+    if "TEST_S3_ENDPOINT" not in os.environ:
+        project.data.mkdir()
+        return None
+    bucket = request.getfixturevalue("bucket")
+    data, out = parse_place(f"{bucket.url}/data"), parse_place(f"{bucket.url}/out")
+    project.settings = Settings(project.schemas, data, out, schema_repo=str(project.schemas))
+    return bucket
+
+
+def cache_of(project, machine):
+    return str(project.home / "machines" / machine)
+
+
+@pytest.fixture
+def start(project, store, monkeypatch):
     settings = {"POSTGRES_URL": os.environ["TEST_POSTGRES_URL"], "REDIS_URL": os.environ["TEST_REDIS_URL"]}
     settings |= {"RUNS": 2, "CODE_PORT": free_port(), "UI_PORT": free_port(), "CRON": "0 0 29 2 *"}
     env = project.env | {f"CATALOG_{name}": str(value) for name, value in settings.items()}
@@ -44,40 +67,44 @@ def start(project, monkeypatch):
         stack.callback(lambda: print((project.home / "log").read_text()[-20_000:]))
 
         def run(*arguments):
-            service = subprocess.Popen([REPO / "deploy/service", *arguments], env=env, stdout=log, stderr=log)
+            own = {"XDG_CACHE_HOME": cache_of(project, arguments[1] if arguments[0] == "worker" else "head")}
+            service = subprocess.Popen([REPO / "deploy/service", *arguments], env=env | own, stdout=log, stderr=log)
             stack.callback(kill, service)
             return service
 
         yield run
 
 
-def write_schemas(project, names, **more):
+def write_schemas(project, store, names, **more):
     for number, name in enumerate(names):
         schema, root = corpora.make(LAYOUTS[number % len(LAYOUTS)], 600, project.home / "corpora" / name, seed=number)
         keys = yaml.safe_load(schema.read_text()) | {"dataset_id": name} | more
         (project.schemas / f"{name}.yaml").write_text(yaml.safe_dump(keys, sort_keys=False))
-        if not (project.data / name).exists():
+        if find_data(project.settings.data, name):
+            continue
+        if store:
+            store.upload(root, f"data/{name}")
+        else:
             (project.data / name).symlink_to(root)
 
 
 def assert_equal_to_one_machine(project, names):
     for name in names:
-        report = pipeline.ingest(project.schemas / f"{name}.yaml", project.data / name, project.home / "alone")
-        assert (
-            pipeline.read(name, project.out).equals(pipeline.read(name, project.home / "alone")) and report.rows == 600
-        )
+        report = pipeline.ingest(project.schemas / f"{name}.yaml", project.settings.data / name, project.home / "alone")
+        assert report.rows == 600
+        assert pipeline.read(name, project.settings.out).equals(pipeline.read(name, project.home / "alone"))
     assert {line["status"] for line in project.json("status")} == {"published"}
 
 
-def test_twelve_datasets_over_two_workers_and_again_with_one_killed(project, start):
-    project.data.mkdir()
-    write_schemas(project, NAMES)
+def test_twelve_datasets_over_two_workers_and_again_with_one_killed(project, store, start, monkeypatch):
+    write_schemas(project, store, NAMES)
     commit(project.schemas)
     assert start("init").wait() == 0
     workers = {name: start("worker", name) for name in ("one", "two")}
     for service in ("code", "webserver", "daemon"):
         start(service)
-    instance = dg.DagsterInstance.from_config(str(project.out / ".dagster-cluster"))
+    home = f"{cache_of(project, 'head')}/dataset-catalog/dagster-cluster" if store else project.out / ".dagster-cluster"
+    instance = dg.DagsterInstance.from_config(str(home))
 
     def runs(*statuses, **tags):
         found = instance.get_runs(
@@ -95,8 +122,15 @@ def test_twelve_datasets_over_two_workers_and_again_with_one_killed(project, sta
     assert urlopen(f"http://127.0.0.1:{os.environ['CATALOG_UI_PORT']}/server_info").status == 200
 
     # Twelve changed schemas and a new one. A lock keeps the first run under way until its worker is killed.
-    with FileLock(project.out / ".work/set00/run.lock"):
-        write_schemas(project, [*NAMES, "set12"], encoding="utf-8-sig")
+    locks = set()
+    for name in workers:
+        monkeypatch.setenv("XDG_CACHE_HOME", cache_of(project, name))
+        locks.add(Dataset(project.settings.out, "set00").work / "run.lock")
+    monkeypatch.setenv("XDG_CACHE_HOME", cache_of(project, "user"))
+    with ExitStack() as held:
+        for lock in locks:
+            held.enter_context(FileLock(lock))
+        write_schemas(project, store, [*NAMES, "set12"], encoding="utf-8-sig")
         this_commit = {"catalog/schema_commit": commit(project.schemas)}
         (doomed,) = wait_for(lambda: runs("STARTED", **{"catalog/dataset": "set00"}), 180)
         kill(workers[worker_of(doomed)])

@@ -329,6 +329,15 @@ def test_the_audit_of_a_gzip_reads_no_clip_again(project, bytes_read):
     assert not bytes_read
 
 
+def test_the_transcripts_of_a_gzip_come_from_its_index(project, bytes_read):
+    files = {"a.wav": random.Random(0).randbytes(99_000), "a.txt": b"one", "b.wav": b"sound", "b.txt": b"two"}
+    write(project.data, {"set.tar.gz": PACKERS[".tar.gz"](files)})
+    project.root = project.data / "set.tar.gz"
+    project.add(root_strategy="paired_glob", file_pattern="*.txt", audio_extension=".wav")
+    assert [row[1] for row in project.rows(in_place=True)] == ["one", "two"]
+    assert sum(bytes_read) < 100
+
+
 def test_a_missing_member_or_archive_is_told(project):
     path, _ = paths_of(add(project, tar(SOUNDS)))
     with pytest.raises(CatalogError, match=r"none\.wav"):

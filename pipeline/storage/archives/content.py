@@ -20,6 +20,8 @@ class Content:
         return MemberFile(Slice(lambda offset, size: data[offset : offset + size], 0, len(data)))
 
     def read(self, extent: Extent) -> bytes:
+        if self._is_gzip and (kept := self._index.kept_content(extent)) is not None:
+            return kept
         return self._slice(self._shared, extent).readall()
 
     def _uncompressed(self) -> ReadAt:

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from pipeline.storage.archives.member import Extent, SeekPoint
 from pipeline.storage.archives.urls import MemberUrl
 
-FORMAT = 1
+FORMAT = 2
 # Names are blobs, since a tar's need not be text. A folder's path ends in a slash, and the top one's is empty.
 TABLES = """
 create table files (folder, name, url_name, notes, offset, size, zip_method, zip_bytes, zip_crc,
@@ -21,6 +21,7 @@ create index odd_names on files (url_name) where url_name is not null;
 create table folders (parent, name, leads_to, primary key (parent, name)) without rowid;
 create table points (position integer primary key, start, bit, window);
 create table zip_points (position integer primary key, start, bit, window);
+create table kept (offset integer primary key, content);
 create table facts (json);
 """
 _PAGE_ROWS = 20_000
@@ -108,6 +109,11 @@ class Index:
         """The folder that each link to a folder leads to in the end."""
         rows = self._rows("select parent, name, leads_to from folders where leads_to is not null")
         return {as_name(parent + name + b"/"): as_name(target) for parent, name, target in rows}
+
+    def kept_content(self, extent: Extent) -> bytes | None:
+        """Of a small file that is no clip, such as a transcript, if the index had room for it."""
+        rows = self._rows("select content from kept where offset = ?", extent.offset)
+        return zlib.decompress(rows[0][0]) if rows else None
 
     def point_before(self, position: int) -> SeekPoint:
         return self._point("points", position)

@@ -26,6 +26,8 @@ from pipeline.support.places import is_in_bucket
 from pipeline.support.text import quoted
 
 _MAX_NOTED_BYTES = 16 * CHUNK_BYTES
+_KEPT_SHARE = 0.01
+_ROW_BYTES = 16
 _BATCH_ROWS = 2_000
 _SETTINGS = "pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -131072;"
 
@@ -69,7 +71,7 @@ class _Listing:
         self._folders = {b""}
         self._links = Links(guard, self._index)
         self._joined_twice: list[tuple[Member, Extent, Extent]] = []
-        self._bytes = 0
+        self._bytes, self._room_to_keep = 0, int(archive.size * _KEPT_SHARE)
         self._lead: str | None = None
         self._closed_to_fsspec: str | None = None
 
@@ -80,7 +82,8 @@ class _Listing:
         if member.kind == "file":
             if not member.extent:
                 raise UnsupportedError(f"member {quoted(member.name)} is sparse, so it cannot be read in place")
-            self._add_file(member, path, member.url_name or member.name, self._notes_on(member), member.extent)
+            notes = self._look_at(member, member.extent)
+            self._add_file(member, path, member.url_name or member.name, notes, member.extent)
         elif member.kind == "folder":
             if path != ".":
                 self._add_folder(as_blob(path) + b"/")
@@ -120,9 +123,15 @@ class _Listing:
             closed_to_fsspec=self._closed_to_fsspec,
         )
 
-    def _notes_on(self, member: Member) -> str | None:
-        if self._take_notes and 0 < member.size <= _MAX_NOTED_BYTES and suffix_of(member.name) in AUDIO_SUFFIXES:
-            return self._take_notes(member.read(member.size))
+    def _look_at(self, member: Member, extent: Extent) -> str | None:
+        """Gives the notes on a clip. Another small file is kept, so that reading it later inflates nothing."""
+        if suffix_of(member.name) in AUDIO_SUFFIXES:
+            if self._take_notes and 0 < member.size <= _MAX_NOTED_BYTES:
+                return self._take_notes(member.read(member.size))
+        elif self._archive.is_gzip and 0 < member.size <= min(CHUNK_BYTES, self._room_to_keep):
+            content = zlib.compress(member.read(member.size), 1)
+            self._database.execute("insert into kept values (?, ?)", (extent.offset, content))
+            self._room_to_keep -= len(content) + _ROW_BYTES
         return None
 
     def _add_file(self, member: Member, path: str, url_name: str, notes: str | None, extent: Extent) -> None:

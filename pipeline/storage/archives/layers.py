@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from io import BufferedReader
 from typing import NamedTuple
 
@@ -88,9 +89,8 @@ class Layered(Volume):
         return merged
 
     def stamp(self, path: str) -> Stamp:
-        """An inner archive gives all its paths a stamp of its own, so one look at each layer's root is enough."""
         size, *times = self._dataset.stamp(path)
-        return size, hash((*times, *(layer.volume.stamp("") for layer in self._layers[1:]))), 0
+        return size, hash((*times, self._inner_stamp)), 0
 
     @contextmanager
     def open(self, path: str) -> Iterator[tuple[BufferedReader, Stamp]]:
@@ -118,6 +118,11 @@ class Layered(Volume):
 
     def inner_folder(self, absolute: str) -> str | None:
         return self._dataset.inner_folder(absolute)
+
+    @cached_property
+    def _inner_stamp(self) -> int:
+        """All the stamps of an archive change together, so one look at each is enough."""
+        return hash(tuple(layer.volume.stamp("") for layer in self._layers[1:]))
 
     def _owner_of(self, path: str) -> Layer:
         """The dataset itself, unless an inner archive has that file."""

@@ -18,7 +18,7 @@ _OTHER_FORMATS = {b"7z\xbc\xaf": "7-Zip", b"Rar!": "RAR"}
 class Archive:
     def __init__(self, address: str, size: int, digests: Sequence[Any]) -> None:
         """The `digests` are given each byte of the archive that is read in order."""
-        self._address, self._size = address, size
+        self._address, self.size = address, size
         self.read_at = SharedFile(open_address(address)).read_at
         start = self.read_at(0, 4)
         self.is_zip, self.is_gzip = start in ZIP_STARTS, start.startswith(GZIP_START)
@@ -30,7 +30,7 @@ class Archive:
         if self._other_format:
             raise UnsupportedError(f"it is a {self._other_format} file, which is not supported")
         if self.is_zip:
-            yield from zip_members(self.read_at, self._size)
+            yield from zip_members(self.read_at, self.size)
             return
         with closing(ahead(self.hashed_chunks())) as chunks:
             yield from tar_members(decompressed(chunks, on_point))

@@ -92,10 +92,13 @@ class Roots:
         volume = self._volume_in_place(source, skip, wants_sha256=bool(schema.checksum))
         if schema.checksum and isinstance(volume, ArchiveVolume) and not self.look_only:
             self._compare_checksum(schema, source, checksum_of(volume.pin))
-        layers, tree = [Layer(volume)], Tree(volume, self._store)
+        layers = [Layer(volume)]
+        tree = own = Tree(volume, self._store)
         for name in schema.extract_files or ():
-            path = _inner_archive(tree, name, schema)
-            layers.append(Layer(self._mount(tree.root.address_of(path)), path))
+            # Listing all the layers for each of hundreds of archives would take long.
+            holder = own if locate(own, name, schema.strict) else tree
+            path = _inner_archive(holder, name, schema)
+            layers.append(Layer(self._mount(holder.root.address_of(path)), path))
             tree = Tree(Layered(layers), self._store)
         return tree
 

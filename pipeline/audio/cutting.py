@@ -1,24 +1,23 @@
-"""Cuts stretches out of a recording, as WAV files at its own rate, channels and depth."""
+"""Cuts stretches out of a recording, each into a file."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import soundfile
-from numpy.typing import NDArray
 
-from pipeline.audio.decoding import LOSSY, Block, decode
+from pipeline.audio.conversion import Change, Conversion
+from pipeline.audio.decoding import Block, decode
 from pipeline.audio.sound import BadAudio, Sound
+from pipeline.audio.spool import Spool, Stretch, spool_beside
+from pipeline.audio.writing import write
 
-_MEMORY_BYTES = 32_000_000
-_BLOCK_SAMPLES = 1 << 18
-_MAX_WAV_BYTES = 2**32 - 2**16
 _SEEKS_EXACTLY = ("PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 _SEEK_TOLERANCE = 0.005  # Of full scale. A lossy decoder that starts anew gives nearly the same samples.
+_AS_IT_IS = Conversion()
 
 
 class Cut(NamedTuple):
@@ -28,8 +27,8 @@ class Cut(NamedTuple):
     target: Path
 
 
-def cut(file: BinaryIO, sound: Sound, cuts: Sequence[Cut]) -> None:
-    """Decodes the recording once, whatever the order and overlap of the cuts.
+def cut(file: BinaryIO, sound: Sound, cuts: Sequence[Cut], conversion: Conversion = _AS_IT_IS) -> list[Change]:
+    """Decodes the recording once, whatever the order and overlap of the cuts. Returns the changes to all of them.
 
     Raises `BadAudio`, with nothing written, unless it decodes to just what `sound` says: after a lost frame, every
     cut would be in the wrong place.
@@ -37,10 +36,20 @@ def cut(file: BinaryIO, sound: Sound, cuts: Sequence[Cut]) -> None:
     start, stop = min(it.start for it in cuts), max(it.stop for it in cuts)
     if start < 0 or stop > (sound.samples or 0) or any(it.start >= it.stop for it in cuts):
         raise BadAudio("a cut is empty, or lies outside the recording")
-    with _spool_beside(cuts[0].target) as spool:
-        decoded = _decode_into(spool, file, sound, start, stop)
+    changes = []
+    with spool_beside(cuts[0].target) as spool:
+        like = _decode_into(spool, file, sound, start, stop)
         for it in cuts:
-            _write(decoded, it)
+            stretch = Stretch(spool, it.start - start, it.stop - start)
+            changes += write(stretch, like.sample_rate, like.encoding, conversion, it.target)
+    return changes
+
+
+def is_16_bit_wav(file: BinaryIO) -> bool:
+    """For a plain recording."""
+    file.seek(0)
+    with soundfile.SoundFile(file, "r") as reader:
+        return (reader.format, reader.subtype) == ("WAV", "PCM_16") and reader.endian != "BIG"
 
 
 def convert_if_seeks_miss(file: BinaryIO, sound: Sound, starts: Sequence[int], target: Path) -> bool:
@@ -52,57 +61,35 @@ def convert_if_seeks_miss(file: BinaryIO, sound: Sound, starts: Sequence[int], t
     with soundfile.SoundFile(file, "r") as reader:
         if reader.subtype in _SEEKS_EXACTLY:
             return False
-    whole = Cut(0, sound.samples or 0, target)
-    with _spool_beside(target) as spool:
-        decoded = _decode_into(spool, file, sound, whole.start, whole.stop)
-        if _seeks_land(file, decoded, starts, whole.stop):
+    with spool_beside(target) as spool:
+        like = _decode_into(spool, file, sound, 0, sound.samples or 0)
+        if _seeks_land(file, spool, starts):
             return False
-        _write(decoded, whole)
+        write(Stretch(spool, 0, spool.length), like.sample_rate, like.encoding, _AS_IT_IS, target)
         return True
 
 
-def _spool_beside(target: Path) -> IO[bytes]:
-    """Not in the system's folder for such files, which may be in memory."""
-    return tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=str(target.parent))
-
-
-class _Decoded(NamedTuple):
-    spool: IO[bytes]
-    """The raw samples from `start` on."""
-    start: int
-    like: Block
-    """Any block, for its rate, channels and encoding."""
-
-    @property
-    def bytes_a_sample(self) -> int:
-        return int(self.like.samples.itemsize * self.like.samples.shape[1])
-
-    def blocks(self, start: int, stop: int) -> Iterator[NDArray[Any]]:
-        self.spool.seek((start - self.start) * self.bytes_a_sample)
-        for at in range(start, stop, _BLOCK_SAMPLES):
-            count = min(_BLOCK_SAMPLES, stop - at)
-            raw = self.spool.read(count * self.bytes_a_sample)
-            yield np.frombuffer(raw, self.like.samples.dtype).reshape(count, self.like.samples.shape[1])
-
-
-def _decode_into(spool: IO[bytes], file: BinaryIO, sound: Sound, start: int, stop: int) -> _Decoded:
+def _decode_into(spool: Spool, file: BinaryIO, sound: Sound, start: int, stop: int) -> Block:
+    """Returns a block, for its rate and encoding."""
     position = 0
     for block in decode(file, sound.is_plain):
         if (block.sample_rate, block.samples.shape[1]) != (sound.sample_rate, sound.channels):
             raise BadAudio("its sample rate or its channels are not those that were measured")
-        spool.write(block.samples[max(start - position, 0) : max(stop - position, 0)].tobytes())
+        if block.encoding in ("FLOAT", "DOUBLE") and not np.isfinite(block.samples).all():
+            raise BadAudio("it has samples that are not numbers")
+        spool.append(block.samples[max(start - position, 0) : max(stop - position, 0)])
         position += len(block.samples)
     if position != sound.samples:
         raise BadAudio(f"it decodes to {position:,} samples, not {sound.samples:,}")
-    return _Decoded(spool, start, block)
+    return block
 
 
-def _seeks_land(file: BinaryIO, decoded: _Decoded, starts: Sequence[int], samples: int) -> bool:
+def _seeks_land(file: BinaryIO, decoded: Spool, starts: Sequence[int]) -> bool:
     file.seek(0)
     try:
         with _without_stderr(), soundfile.SoundFile(file, "r") as reader:
             for start in sorted(starts, reverse=True):  # Going forward, it might read on instead of seeking.
-                expected = next(decoded.blocks(start, min(start + reader.samplerate // 2, samples)))
+                expected = decoded.read(start, min(start + reader.samplerate // 2, decoded.length))
                 reader.seek(start)
                 found = reader.read(len(expected), expected.dtype.name, always_2d=True)
                 if found.shape != expected.shape or not np.allclose(found, expected, rtol=0, atol=_SEEK_TOLERANCE):
@@ -121,20 +108,3 @@ def _without_stderr() -> Iterator[None]:
             yield
         finally:
             os.dup2(original.fileno(), 2)
-
-
-def _write(decoded: _Decoded, cut: Cut) -> None:
-    encoding = decoded.like.encoding
-    if encoding == LOSSY:
-        # A lossy decoder overshoots in loud passages, which integers would clip.
-        peak = max(np.abs(samples).max() for samples in decoded.blocks(cut.start, cut.stop))
-        encoding = "PCM_16" if peak <= 1 else "FLOAT"
-    container = "WAV" if (cut.stop - cut.start) * decoded.bytes_a_sample < _MAX_WAV_BYTES else "RF64"
-    rate, channels = decoded.like.sample_rate, decoded.like.samples.shape[1]
-    # Given a descriptor, soundfile cannot trip over the name's encoding.
-    with (
-        open(cut.target, "wb") as target,
-        soundfile.SoundFile(target.fileno(), "w", rate, channels, encoding, format=container, closefd=False) as wav,
-    ):
-        for samples in decoded.blocks(cut.start, cut.stop):
-            wav.write(samples)

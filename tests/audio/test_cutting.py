@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from pipeline.audio import cutting
+from pipeline.audio import spool
 from pipeline.audio.cutting import Cut, cut
 from pipeline.audio.measure import measure
 from pipeline.audio.sound import BadAudio
@@ -63,7 +63,7 @@ def test_a_cut_beyond_the_end_is_refused(cut_out):
 
 
 def test_a_long_recording_is_not_held_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(cutting, "_MEMORY_BYTES", 1_000_000)
+    monkeypatch.setattr(spool, "_MEMORY_BYTES", 1_000_000)
     soundfile.write(tmp_path / "long.wav", np.ones(10_000_000, np.int16), 16000)
     with open(tmp_path / "long.wav", "rb") as file:
         tracemalloc.start()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline.support.errors import CatalogError, DataLoadWarning, SchemaValidationWarning, TaskValidationWarning
 
 if TYPE_CHECKING:
-    from pipeline.api import ingest, load, query, read
+    from pipeline.api import export_dataset, ingest, load, query, read
     from pipeline.storage.published import open as open  # Not in `__all__`, where it would hide the built-in.
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "DataLoadWarning",
     "SchemaValidationWarning",
     "TaskValidationWarning",
+    "export_dataset",
     "ingest",
     "load",
     "query",
@@ -22,7 +23,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `catalog --help` does not wait for Arrow.
-    if name in ("ingest", "load", "query", "read"):
+    if name in ("export_dataset", "ingest", "load", "query", "read"):
         from pipeline import api
 
         return getattr(api, name)

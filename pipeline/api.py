@@ -1,8 +1,8 @@
-"""The functions of the package: `load`, `ingest`, `read` and `query`."""
+"""The functions of the package: `load`, `ingest`, `read`, `query` and `export_dataset`."""
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -27,10 +27,12 @@ from pipeline.support.errors import (
 )
 from pipeline.support.places import Place, parse_place
 from pipeline.support.settings import Settings, archives_in_place
-from pipeline.support.text import listed, visible
+from pipeline.support.text import counted, listed, visible
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from pipeline.export.run import Export
 
 PathLike = str | os.PathLike[str]
 
@@ -109,6 +111,33 @@ def read(
             _warn(dataset_id, f"{lost}. Give that archive as root=")
             table = without_paths_into(replaced, table, published)
         return as_frame(table)
+
+
+def export_dataset(
+    dataset_id: str,
+    format: str,
+    to: PathLike,
+    out: PathLike | None = None,
+    *,
+    partitions: str | Sequence[str] = (),
+    version: int | None = None,
+    audio: str | None = None,
+    sample_rate: int | None = None,
+    mono: bool = False,
+    force: bool = False,
+) -> "Export":
+    """As `catalog export`. Rows that are left out or altered are counted in the result, and warned of."""
+    from pipeline.export.request import Request as ExportRequest
+    from pipeline.export.run import export
+
+    chosen = [partitions] if isinstance(partitions, str) else partitions
+    request = ExportRequest(format, parse_place(to), chosen, version, force, audio, sample_rate, mono)
+    result = export(Dataset(_out(out), dataset_id), request, lambda message: None)
+    for reason, count in result.left_out.items():
+        _warn(dataset_id, f"{counted(count, 'row')} left out as {reason}")
+    for message in result.warnings:
+        _warn(dataset_id, message)
+    return result
 
 
 def _warn(dataset_id: str, message: str) -> None:

@@ -50,8 +50,9 @@ def _as_floats(stretch: Stretch) -> Iterator[Samples]:
 
 
 def _mixed(samples: Samples) -> Samples:
-    total: Samples = np.einsum("tc->t", samples)  # Many times as fast as `mean` along so short an axis.
-    return total[:, None] / samples.shape[1]
+    total = np.einsum("tc->t", samples)  # Many times as fast as `mean` along so short an axis.
+    mean: Samples = total[:, None] / samples.shape[1]
+    return mean
 
 
 def _channel_in_place_of_mix(stretch: Stretch) -> int | None:

@@ -12,6 +12,7 @@ from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenPartition, OpenVersion
 from pipeline.export.names import split_names
 from pipeline.export.record import Record
+from pipeline.export.request import Request
 from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place, is_within
 from pipeline.support.text import listed, quoted
@@ -26,12 +27,19 @@ def check_place(dataset: Dataset, version: Version, to: Place) -> None:
         raise CatalogError(to, "the export would be written into the dataset", "Choose another folder.")
 
 
-def check_roles(opened: OpenVersion) -> None:
+def check_roles(opened: OpenVersion, request: Request) -> None:
     version = opened.version
+    is_speech_task = (version.task or "").upper() in _SPEECH_TASKS
+    if not (version.roles.audio or is_speech_task or request.conversion_options):
+        if request.format != "hf":
+            fault = f"the dataset has no column of audio files, which {request.format} needs"
+            remedy = "Export a text corpus as hf, or give that column `dtype: file_path` in the schema."
+            raise CatalogError(version.dataset_id, fault, remedy)
+        return
     require_audio(version)
     columns = f"The columns: {listed(version.dtypes)}."
     if not version.roles.text:
-        if (version.task or "").upper() in _SPEECH_TASKS:
+        if is_speech_task:
             remedy = f"Name it in the schema, as `roles: {{text: COLUMN}}`, and ingest again. {columns}"
             raise CatalogError(version.dataset_id, f"task {version.task} needs a text, and no column has it", remedy)
     elif _seems_to_need_times(opened):

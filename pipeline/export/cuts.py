@@ -1,6 +1,7 @@
 """The audio files that an export has to make or copy. They are listed first, so that each recording is decoded once."""
 
 import hashlib
+import json
 import re
 import shutil
 import sqlite3
@@ -10,6 +11,10 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
+from pipeline.audio.conversion import Conversion
+from pipeline.export.alterations import Alterations
 from pipeline.storage.addresses import for_each_address, open_address
 from pipeline.storage.archives.order import place_in_archive
 from pipeline.storage.archives.urls import file_name_of
@@ -29,40 +34,54 @@ _WORTH_WORKERS_SECONDS = 600
 class Cuts:
     """The list is in SQLite, so that memory does not grow with the corpus."""
 
-    def __init__(self, scratch: Path) -> None:
+    def __init__(self, scratch: Path, conversion: Conversion) -> None:
         self.folder = scratch / "cuts"
         self.folder.mkdir()
-        self.failures: dict[str, str] = {}
-        """Why, for each recording that could not be cut."""
-        self.converted_for_seeks: dict[str, str] = {}
-        """The file that was made for each recording in which a seek missed."""
+        self.failures = 0
+        """How many recordings could not be cut."""
+        self.first_failure: str | None = None
+        self._conversion = conversion
+        self._has_replacements = False
         self._list = sqlite3.connect(scratch / "cuts.sqlite")
+        self._list.execute("pragma journal_mode = off")
+        self._list.execute("pragma cache_size = -50000")
         self._list.execute(
             "create table cuts (path, samples, sample_rate, channels, is_plain, start, stop, name,"
             " primary key (path, name, start)) without rowid"
         )
         self._list.execute("create table copies (path primary key, name, samples) without rowid")
         self._list.create_function("stored_order", 1, _stored_order)
+        self._list.execute("create table replacements (path primary key, name) without rowid")
 
     def close(self) -> None:
         self._list.close()
 
     def add(self, clip: dict[str, Any], start: int, stop: int) -> str:
         """Lists a cut from a measured clip, and returns its file name."""
-        name = _file_name(clip, start, stop)
+        name = self._made_name(clip, start, stop)
         self._insert(clip, start, stop, name)
         return name
 
-    def add_seek(self, clip: dict[str, Any], start: int) -> None:
-        """Lists a place that the trainer will seek to. The clip is converted only if that would miss."""
-        self._insert(clip, start, None, _file_name(clip, 0, clip["samples"]))
+    def add_trial(self, clip: dict[str, Any], start: int) -> None:
+        """Lists a place that the trainer will read from. The clip is converted only if that would go wrong."""
+        self._insert(clip, start, None, self._made_name(clip, 0, clip["samples"]))
 
     def add_copy(self, clip: dict[str, Any]) -> str:
         """Lists a clip to copy as it is, and returns its file name."""
         suffix = suffix_of(file_name_of(clip["path"]))
-        name = _file_name(clip, 0, None, suffix if re.fullmatch(r"\.\w{1,8}", suffix) else "")
+        name = _file_name(clip, (), suffix if re.fullmatch(r"\.\w{1,8}", suffix) else "")
         self._list.execute("insert or ignore into copies values (?,?,?)", (clip["path"], name, clip["samples"]))
         return name
+
+    def replacements(self, paths: pa.Array) -> dict[str, str | None]:
+        """Those of the recordings that failed, with None, and those that a trial converted, with their file's name."""
+        if not self._has_replacements:
+            return {}
+        query = "select path, name from replacements where path in (select value from json_each(?))"
+        return dict(self._list.execute(query, [json.dumps(paths.unique().to_pylist())]))
+
+    def _made_name(self, clip: dict[str, Any], start: int, stop: int) -> str:
+        return _file_name(clip, (start, stop, *self._conversion), f".{self._conversion.container}")
 
     def _insert(self, clip: dict[str, Any], start: int, stop: int | None, name: str) -> None:
         measured = (clip["path"], clip["samples"], clip["sample_rate"], clip["channels"], clip["is_plain"])
@@ -76,30 +95,48 @@ class Cuts:
                 names.update(name.encode())
         return names.hexdigest()[:12]
 
-    def make(self, progress: Callable[[str], None]) -> Iterator[None]:
+    def make(self, progress: Callable[[str], None], alterations: Alterations) -> Iterator[None]:
         """Yields after each batch, when the caller may take the files out of `folder`."""
-        yield from self._cut(progress)
+        yield from self._cut(progress, alterations)
         yield from self._copy(progress)
 
-    def _cut(self, progress: Callable[[str], None]) -> Iterator[None]:
+    def _cut(self, progress: Callable[[str], None], alterations: Alterations) -> Iterator[None]:
         done = 0
+        (total,) = self._list.execute("select count(distinct path) from cuts").fetchone()
         for recordings in self._batches():
-            from pipeline.export.cutter import BAD_AUDIO, CONVERTED, NOT_WRITTEN, cut_each
+            from pipeline.export.cutter import cut_each
 
             seconds = sum(samples / rate for _, (samples, rate, _, _), _ in recordings)
             worth = 2 if seconds > _WORTH_WORKERS_SECONDS else len(recordings) + 1
-            outcomes = for_each_address(cut_each, recordings, str(self.folder), worth=worth, address_of=itemgetter(0))
-            for (path, _, cuts), (outcome, reason) in zip(recordings, outcomes, strict=True):
-                if outcome == NOT_WRITTEN:
-                    remedy = "Check that it can be read, and that the export's disk has space."
-                    raise CatalogError(path, f"it could not be converted: {reason}", remedy)
-                if outcome == BAD_AUDIO:
-                    self.failures[path] = reason
-                if outcome == CONVERTED:
-                    _, _, self.converted_for_seeks[path] = cuts[0]
+            outcomes = for_each_address(
+                cut_each, recordings, str(self.folder), tuple(self._conversion), worth=worth, address_of=itemgetter(0)
+            )
+            for (path, _, cuts), (outcome, notes) in zip(recordings, outcomes, strict=True):
+                _, _, name = cuts[0]
+                self._note(path, name, outcome, notes, alterations)
                 done += 1
-                progress(f"{counted(done, 'recording')} prepared")
+                progress(f"{done:,} of {counted(total, 'recording')} prepared")
             yield
+
+    def _note(self, path: str, name: str, outcome: int, notes: list[str], alterations: Alterations) -> None:
+        from pipeline.export.cutter import BAD_AUDIO, CONVERTED, NOT_WRITTEN
+
+        if outcome == NOT_WRITTEN:
+            remedy = "Check that it can be read, and that the export's disk has space."
+            raise CatalogError(path, f"it could not be converted: {notes[0]}", remedy)
+        if outcome == BAD_AUDIO:
+            self.failures += 1
+            self.first_failure = self.first_failure or f"{path}: {notes[0]}"
+            self._replace(path, None)
+            return
+        if outcome == CONVERTED:
+            self._replace(path, name)
+        for change in notes:
+            alterations.add(change, path)
+
+    def _replace(self, path: str, name: str | None) -> None:
+        self._list.execute("insert into replacements values (?,?)", (path, name))
+        self._has_replacements = True
 
     def _copy(self, progress: Callable[[str], None]) -> Iterator[None]:
         done = 0
@@ -114,9 +151,10 @@ class Cuts:
     def _copy_batches(self) -> Iterator[list[tuple[str, str]]]:
         batch = []
         samples = 0
-        for path, name, length in self._list.execute("select * from copies order by stored_order(path), path"):
-            if path in self.failures or path in self.converted_for_seeks:
-                continue
+        query = (
+            "select * from copies where path not in (select path from replacements) order by stored_order(path), path"
+        )
+        for path, name, length in self._list.execute(query):
             batch.append((path, name))
             samples += length
             if len(batch) >= _BATCH_CUTS or samples >= _BATCH_SAMPLES:
@@ -153,7 +191,7 @@ def copy_each(copies: list[tuple[str, str]], folder: str) -> Iterator[list[None]
         yield [None]
 
 
-def _file_name(clip: dict[str, Any], start: int, stop: int | None, suffix: str = ".wav") -> str:
-    """The same for the same audio."""
-    stem = stem_of(file_name_of(clip["path"]))
-    return f"{stem[:50]}-{digest(clip['path'], clip['digest'], start, stop)[:20]}{suffix}"
+def _file_name(clip: dict[str, Any], making: tuple[object, ...], suffix: str) -> str:
+    """The same for the same audio. It has no mark that a shell or Kaldi's wav.scp would read as more than a name."""
+    stem = re.sub(r"[^\w.-]", "_", stem_of(file_name_of(clip["path"]))[:50])
+    return f"{stem}-{digest(clip['path'], clip['digest'], *making)[:20]}{suffix}"

@@ -6,35 +6,40 @@ from typing import Any
 
 import soundfile
 
-from pipeline.audio.cutting import Cut, convert_if_seeks_miss, cut
+from pipeline.audio.conversion import Change, Conversion
+from pipeline.audio.cutting import Cut, convert_if_seeks_miss, cut, is_16_bit_wav
 from pipeline.audio.sound import BadAudio, Sound
 from pipeline.storage.addresses import open_address
 
 CUT, CONVERTED, NOT_NEEDED, BAD_AUDIO, NOT_WRITTEN = range(5)
 
 
-def cut_each(recordings: list[Any], folder: str) -> Iterator[list[tuple[int, str]]]:
-    """Yields an outcome and a reason for each recording.
+def cut_each(recordings: list[Any], folder: str, conversion: Any) -> Iterator[list[tuple[int, list[str]]]]:
+    """Yields an outcome for each recording, with the changes that were made to it or the reason that it failed.
 
     A recording is its path, the first four fields of its `Sound`, and its cuts as start, stop and file name. Where the
-    stops are None, the starts are seeks to try.
+    stops are None, it is converted only if the trainer could not read it from those starts.
     """
     for path, sound, cuts in recordings:
-        reason = ""
         try:
-            outcome = _cut_one(path, Sound(*sound), cuts, Path(folder))
+            outcome, changes = _cut_one(path, Sound(*sound), cuts, Path(folder), Conversion(*conversion))
+            notes = list(map(str, changes))
         except BadAudio as error:
-            outcome, reason = BAD_AUDIO, str(error)
+            outcome, notes = BAD_AUDIO, [str(error)]
         except (OSError, soundfile.SoundFileError) as error:
-            outcome, reason = NOT_WRITTEN, str(error)
-        yield [(outcome, reason)]
+            outcome, notes = NOT_WRITTEN, [str(error)]
+        yield [(outcome, notes)]
 
 
-def _cut_one(path: str, sound: Sound, cuts: list[Any], folder: Path) -> int:
+def _cut_one(
+    path: str, sound: Sound, cuts: list[Any], folder: Path, conversion: Conversion
+) -> tuple[int, list[Change]]:
     _, first_stop, first_name = cuts[0]
     with open_address(path) as file:
         if first_stop is not None:
-            cut(file, sound, [Cut(start, stop, folder / name) for start, stop, name in cuts])
-            return CUT
+            return CUT, cut(file, sound, [Cut(start, stop, folder / name) for start, stop, name in cuts], conversion)
+        if conversion.only_16_bits and not is_16_bit_wav(file):
+            return CONVERTED, cut(file, sound, [Cut(0, sound.samples or 0, folder / first_name)], conversion)
         starts = [start for start, _, _ in cuts]
-        return CONVERTED if convert_if_seeks_miss(file, sound, starts, folder / first_name) else NOT_NEEDED
+        is_converted = not conversion.only_16_bits and convert_if_seeks_miss(file, sound, starts, folder / first_name)
+        return (CONVERTED if is_converted else NOT_NEEDED), []

@@ -1,34 +1,44 @@
-"""A folder that `datasets.load_dataset` opens: `data/<split>-00000-of-00001.parquet`, with the audio inside."""
+"""A folder that `datasets.load_dataset` opens: `data/<split>-00000-of-00001.parquet`, with any audio inside."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pipeline.catalog.manifest import Version
 from pipeline.export.destinations import Destination
-from pipeline.export.plan import Plan, Utterance, utterances_in
-from pipeline.storage.addresses import open_address
-from pipeline.storage.archives.spool import read_members
-from pipeline.storage.archives.urls import MEMBER_SCHEMES, file_name_of
-from pipeline.support.filenames import stem_of
-from pipeline.support.places import is_in_bucket
-from pipeline.support.threads import in_threads
+from pipeline.export.embedding import SHARD_BYTES, with_clips
+from pipeline.export.plan import Plan
 
-SHARD_BYTES = 500_000_000
+AUDIO = "audio"
 ROW_GROUP_BYTES = 16_000_000
-_PREFETCHED_SAMPLES = 50_000_000
-_AUDIO = pa.struct({"bytes": pa.binary(), "path": pa.string()})
-_FEATURES = {"huggingface": json.dumps({"info": {"features": {"audio": {"_type": "Audio"}}}})}
+_FEATURES = {"huggingface": json.dumps({"info": {"features": {AUDIO: {"_type": "Audio"}}}})}
 
 
-def write_huggingface(plan: Plan, destination: Destination, split: str) -> list[str]:
+def column_names(version: Version) -> dict[str, str]:
+    """For each column but that of the audio, its name in the export."""
+    names = {name: name for name in version.dtypes if name != version.roles.audio}
+    if version.roles.audio and AUDIO in names:
+        names[AUDIO] = f"source_{AUDIO}"
+        while names[AUDIO] in version.dtypes:
+            names[AUDIO] += "_"
+    return names
+
+
+def write_speech(plan: Plan, destination: Destination, split: str) -> list[str]:
+    return _write_shards(_groups_with_audio(plan), destination, split)
+
+
+def write_text(tables: Iterable[pa.Table], destination: Destination, split: str) -> list[str]:
+    return _write_shards(_groups_of_text(tables), destination, split)
+
+
+def _write_shards(groups: Iterator[pa.Table], destination: Destination, split: str) -> list[str]:
     (destination.staging / "data").mkdir(exist_ok=True)
     shards: list[str] = []
-    groups = _row_groups(plan)
     for first in groups:
         shards.append(f"data/{split}.{len(shards)}")
         _write_shard(destination.staging / shards[-1], first, groups)
@@ -40,7 +50,8 @@ def write_huggingface(plan: Plan, destination: Destination, split: str) -> list[
 
 
 def _write_shard(path: Path, first: pa.Table, more: Iterator[pa.Table]) -> None:
-    codecs = {name: "snappy" for name in first.column_names if name != "audio"}  # Audio is compressed already.
+    # Audio is compressed already.
+    codecs = {field.name: "snappy" for field in first.schema if not pa.types.is_struct(field.type)}
     with pq.ParquetWriter(
         path, first.schema, compression=codecs, use_dictionary=list(codecs), write_statistics=False
     ) as writer:
@@ -52,58 +63,32 @@ def _write_shard(path: Path, first: pa.Table, more: Iterator[pa.Table]) -> None:
                 return
 
 
-def _row_groups(plan: Plan) -> Iterator[pa.Table]:
-    audio_column = plan.partition.version.roles.audio
-    in_archives = (row.path for row in plan.utterances() if _is_whole_member(row))
-    members = read_members(in_archives, plan.cuts.folder.parent)
-    for rows, planned in zip(plan.partition.rows(), plan.batches(), strict=True):
-        table = rows.table.take(planned["row"]).drop_columns(audio_column)
-        audio = []
+def _groups_of_text(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    for table in tables:
+        plain = pa.table(dict(zip(table.column_names, map(_plain, table.columns), strict=True)))
+        rows = max(1, ROW_GROUP_BYTES * len(plain) // max(1, plain.nbytes))
+        for start in range(0, len(plain), rows):
+            yield plain[start : start + rows]
+
+
+def _groups_with_audio(plan: Plan) -> Iterator[pa.Table]:
+    columns = column_names(plan.partition.version)
+    for table, clips in with_clips(plan):
+        names, contents = [], []
         size = 0
-        for stop, (row, content) in enumerate(_with_contents(planned, plan.cuts.folder, members), 1):
-            audio.append({"bytes": content, "path": _file_name(row)})
+        for stop, (name, content) in enumerate(clips, 1):
+            names.append(name)
+            contents.append(content)
             size += len(content)
-            if size >= ROW_GROUP_BYTES or stop == len(planned):
-                yield _with_audio(table[stop - len(audio) : stop], pa.array(audio, _AUDIO))
-                audio, size = [], 0
+            if size >= ROW_GROUP_BYTES or stop == len(table):
+                parts = [pa.array(contents, pa.binary()), pa.array(names, pa.string())]
+                rows = table[stop - len(names) : stop]
+                others = {exported: _plain(rows[column]) for column, exported in columns.items()}
+                yield pa.table(
+                    {AUDIO: pa.StructArray.from_arrays(parts, ["bytes", "path"])} | others, metadata=_FEATURES
+                )
+                names, contents, size = [], [], 0
 
 
-def _with_contents(planned: pa.Table, cuts: Path, members: Iterator[bytes]) -> Iterator[tuple[Utterance, bytes]]:
-    """Clips in a bucket are fetched many at a time, unless they are long enough for that to fill the memory."""
-
-    def with_content(pair: tuple[Utterance, bytes | None]) -> tuple[Utterance, bytes]:
-        row, member = pair
-        return row, _content(row, cuts) if member is None else member
-
-    rows = ((row, next(members) if _is_whole_member(row) else None) for row in utterances_in(planned))
-    if len(planned) and is_in_bucket(planned["path"][0].as_py()):
-        longest = pc.max(pc.multiply(planned["samples"], planned["channels"])).as_py()
-        return in_threads(with_content, rows, threads=min(32, _PREFETCHED_SAMPLES // longest + 1))
-    return map(with_content, rows)
-
-
-def _is_whole_member(row: Utterance) -> bool:
-    return not row.made and row.path.startswith(MEMBER_SCHEMES)
-
-
-def _content(row: Utterance, cuts: Path) -> bytes:
-    if row.made:
-        return (cuts / row.made).read_bytes()
-    with open_address(row.path) as file:
-        return file.read()
-
-
-def _file_name(row: Utterance) -> str:
-    name = file_name_of(row.path)
-    return f"{stem_of(name)}-{row.start or 0:.3f}.wav" if row.made else name
-
-
-def _with_audio(table: pa.Table, audio: pa.Array) -> pa.Table:
-    columns = {"audio": audio}
-    for name, values in zip(table.column_names, table.columns, strict=True):
-        if name == "audio":
-            name = "source_audio"
-            while name in table.column_names:
-                name += "_"
-        columns[name] = values.cast(pa.string()) if pa.types.is_dictionary(values.type) else values
-    return pa.table(columns, metadata=_FEATURES)
+def _plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    return values.cast(pa.string()) if pa.types.is_dictionary(values.type) else values

@@ -10,10 +10,7 @@ from typing import Any
 from isal import igzip
 
 from pipeline.export.plan import Plan, Utterance
-from pipeline.storage.archives.urls import file_name_of
-from pipeline.support.filenames import stem_of
 from pipeline.support.places import BucketPath, Place
-from pipeline.support.stamps import digest
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 # Some readers split lines at these too.
@@ -25,9 +22,9 @@ def write_nemo(plan: Plan, folder: Path, split: str, audio: Place, speakers: Map
     with open(folder / name, "w", encoding="utf-8") as manifest:
         for row in plan.utterances():
             fields = {
-                "audio_filepath": _audio_path(row, audio),
+                "audio_filepath": row.path_in(audio),
                 "duration": round(row.duration, 6),
-                "offset": None if row.is_cut else row.start,
+                "offset": row.offset,
                 "text": row.text,
                 "speaker": row.speaker if speakers is None else speakers.get(row.speaker or ""),
             }
@@ -44,8 +41,7 @@ def write_lhotse(plan: Plan, folder: Path, split: str, audio: Place) -> list[str
     ):
         seen.execute("create table recordings (id text primary key) without rowid")
         for number, row in enumerate(plan.utterances()):
-            # File names repeat across folders.
-            recording_id = f"{stem_of(file_name_of(row.path))}-{digest(row.path)[:10]}"
+            recording_id = row.recording_id
             if seen.execute("insert or ignore into recordings values (?)", (recording_id,)).rowcount:
                 recordings.write(_line(_recording(recording_id, row, audio)))
             supervisions.write(_line(_supervision(f"{recording_id}-{split}-{number}", recording_id, row)))
@@ -57,7 +53,7 @@ def _recording(recording_id: str, row: Utterance, audio: Place) -> dict[str, Any
     kind = "url" if isinstance(audio, BucketPath) else "file"
     return {
         "id": recording_id,
-        "sources": [{"type": kind, "channels": channels, "source": _audio_path(row, audio)}],
+        "sources": [{"type": kind, "channels": channels, "source": row.path_in(audio)}],
         "duration": row.samples / row.sample_rate,
         "sampling_rate": row.sample_rate,
         "num_samples": row.samples,
@@ -69,16 +65,12 @@ def _supervision(supervision_id: str, recording_id: str, row: Utterance) -> dict
     return {
         "id": supervision_id,
         "recording_id": recording_id,
-        "start": row.start or 0.0,
+        "start": row.offset or 0.0,
         "duration": round(row.duration, 8),
         "channel": list(range(row.channels)) if row.channels > 1 else 0,
         "text": row.text,
         "speaker": row.speaker,
     }
-
-
-def _audio_path(row: Utterance, audio: Place) -> str:
-    return f"{audio}/{row.made}" if row.made else row.path
 
 
 def _line(fields: dict[str, Any]) -> str:

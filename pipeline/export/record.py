@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -26,18 +26,24 @@ class Split:
     """Neither is known for a split that was exported before there were versions."""
     audio: str | None = None
     """The folder of its converted audio, which the splits of one export share."""
+    rows: int | None = None
+    left_out: dict[str, int] = field(default_factory=dict)
+    conversion: str | None = None
+    """The audio options that it was exported with."""
 
 
 @dataclass(frozen=True)
 class Record:
     dataset_id: str | None = None
     splits: tuple[Split, ...] = ()
+    documents: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of the card and of the Croissant file as they were written, by name."""
     staged_in: str | None = None
     """Where its new files wait, while it is pending."""
 
     @property
     def files(self) -> set[str]:
-        return {name for split in self.splits for name in split.files}
+        return {name for split in self.splits for name in split.files} | set(self.documents)
 
     @property
     def audio_folders(self) -> set[str]:
@@ -46,7 +52,13 @@ class Record:
     def serialized(self) -> bytes:
         versions = {split.version for split in self.splits}
         version = versions.pop() if len(versions) == 1 else None
-        content = {"dataset_id": self.dataset_id, "version": version, "splits": list(map(asdict, self.splits))}
+        content: dict[str, object] = {
+            "dataset_id": self.dataset_id,
+            "version": version,
+            "splits": list(map(asdict, self.splits)),
+        }
+        if self.documents:
+            content["documents"] = self.documents
         if self.staged_in:
             content["staged_in"] = self.staged_in
         return f"{json.dumps(content, indent=2)}\n".encode()

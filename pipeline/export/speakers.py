@@ -7,17 +7,18 @@ import pyarrow.compute as pc
 from pydantic import TypeAdapter, ValidationError
 
 from pipeline.catalog.reading import OpenVersion
+from pipeline.export.namesakes import Namesakes
 from pipeline.storage.directory import Directory
 from pipeline.support.errors import CatalogError
 
 SPEAKERS_FILE = "speakers.json"
 
 
-def number_speakers(whole: OpenVersion, earlier: Directory | None) -> dict[str, int]:
+def number_speakers(whole: OpenVersion, namesakes: Namesakes, earlier: Directory | None) -> dict[str, int]:
     """Counts from 0 through all partitions, exported or not. A speaker of an earlier export keeps its number."""
     numbers = _read(earlier) if earlier else {}
     for partition in whole.partitions:
-        for rows in partition.rows(only_roles=True):
+        for rows in namesakes.rows(partition, only_roles=True):
             for speaker in pc.unique(rows.utterances["speaker"]).to_pylist():
                 if speaker:
                     numbers.setdefault(speaker, len(numbers))

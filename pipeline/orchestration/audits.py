@@ -12,8 +12,9 @@ from pipeline.orchestration import keys
 from pipeline.orchestration.assets import after
 from pipeline.orchestration.failures import plain_failures
 from pipeline.orchestration.listing import Labels
-from pipeline.orchestration.markup import prose, table
+from pipeline.orchestration.markup import table
 from pipeline.orchestration.metadata import Metadata
+from pipeline.support.markdown import prose
 from pipeline.support.settings import Settings
 
 _CONFIG = {"decode": dg.Field(bool, False, description="Also decode each clip, to find silence and damage.")}

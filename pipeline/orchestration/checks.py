@@ -8,7 +8,8 @@ from pipeline.catalog.reading import OpenVersion
 from pipeline.ingestion.contracts import broken_contract
 from pipeline.orchestration import metadata
 from pipeline.orchestration.keys import CheckSpec, dataset_key
-from pipeline.orchestration.markup import code, table
+from pipeline.orchestration.markup import table
+from pipeline.support.markdown import code
 from pipeline.support.problems import INTENDED_KINDS, PATH_KINDS, REMEDIES, Kind
 from pipeline.support.text import counted
 

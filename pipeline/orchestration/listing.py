@@ -10,13 +10,13 @@ from pipeline.catalog.descriptions import description_of
 from pipeline.ingestion.discovery import find_source
 from pipeline.orchestration import partitions
 from pipeline.orchestration.keys import identifier
-from pipeline.orchestration.markup import code, prose
 from pipeline.schema.descriptions import Description, describe
 from pipeline.schema.registry import Entry, scan
 from pipeline.storage.archives.roots import find_data
 from pipeline.storage.buckets.connection import BucketError
 from pipeline.storage.buckets.listing import listing_once
 from pipeline.support.errors import CatalogError
+from pipeline.support.markdown import code, prose
 from pipeline.support.settings import Settings
 
 _TAG_LENGTH = 63

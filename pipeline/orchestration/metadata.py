@@ -12,8 +12,9 @@ from pipeline.catalog.manifest import Version
 from pipeline.catalog.names import table_name
 from pipeline.catalog.reading import OpenPartition
 from pipeline.ingestion.run import Report
-from pipeline.orchestration.markup import code, table
+from pipeline.orchestration.markup import table
 from pipeline.storage.root import Root
+from pipeline.support.markdown import code
 from pipeline.support.problems import PATH_KINDS, REMEDIES, place
 from pipeline.support.text import counted, visible
 

@@ -12,8 +12,8 @@ from pipeline.ingestion.failures import forget_failure, last_failure, rememberin
 from pipeline.orchestration import checks, handover, keys, reporting
 from pipeline.orchestration.failures import worded
 from pipeline.orchestration.keys import Outcome, Subject
-from pipeline.orchestration.markup import code
 from pipeline.orchestration.step import Step
+from pipeline.support.markdown import code
 from pipeline.support.text import counted, listed
 
 _PUBLISH_OUTPUTS = {

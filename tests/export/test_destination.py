@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from pipeline.export.request import FORMATS
 from tests.audio.recordings import encode, pitch, sweep
 from tests.export.reading import contents, heard
 from tests.support import columns, speech, tone, write
@@ -13,11 +14,6 @@ INDEX = "file,text,split\na.webm,one,train\nb.webm,two,test\nc.wav,three,dev\n"
 
 def webm(hertz):
     return encode("webm", sweep(0.5, hertz=hertz))
-
-
-@pytest.fixture
-def to(project):
-    return project.home / "export"
 
 
 @pytest.fixture
@@ -56,7 +52,7 @@ def test_partitions_may_be_repeated(export, to):
     assert sorted(path.name for path in to.glob("*.jsonl")) == ["dev.jsonl", "train.jsonl"]
 
 
-@pytest.mark.parametrize("form", ["hf", "nemo", "lhotse"])
+@pytest.mark.parametrize("form", FORMATS)
 def test_other_partitions_keep_their_files_and_audio(project, export, to, form):
     export(form=form)
     publish_changes(project)
@@ -142,7 +138,7 @@ def test_a_folder_from_before_versions_is_updated_split_by_split(export, to):
     old = ["data/train-00000-of-00002.parquet", "data/train-00001-of-00002.parquet", "data/dev-00000-of-00001.parquet"]
     write(to, dict.fromkeys(old, "old") | {".catalog-export/files": old})
     export("--partition", "train", form="hf")
-    assert sorted(contents(to)) == ["data/dev-00000-of-00001.parquet", "data/train-00000-of-00001.parquet"]
+    assert sorted(contents(to / "data")) == ["dev-00000-of-00001.parquet", "train-00000-of-00001.parquet"]
     export(form="hf")
     assert list(heard(to, "hf", "dev")) == ["three"]
 

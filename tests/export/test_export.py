@@ -23,43 +23,9 @@ TIMED = speech() | columns(start="float", end="float")
 
 
 @pytest.fixture
-def to(project):
-    return project.home / "export"
-
-
-@pytest.fixture
-def export(project, to):
-    def run(form, *options):
-        return project.json("export", "set", "--format", form, "--to", to, *options)
-
-    return run
-
-
-@pytest.fixture
-def refusal(project, to):
-    def run(form, *options):
-        return project.run("export", "set", "--format", form, "--to", to, *options, status=1).stderr
-
-    return run
-
-
-@pytest.fixture
 def mixed(project):
     clips = {"a/1.wav": tone(), "b/1.wav": tone(2, channels=2), "long.wav": tone(4), "bad.wav": b""}
     project.add({"m.csv": INDEX} | clips, columns=TIMED | columns(split="category")).ingest()
-
-
-@pytest.fixture
-def load_dataset(project, monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    import datasets
-
-    return lambda folder: datasets.load_dataset(str(folder), cache_dir=str(project.home / "cache"))
-
-
-@pytest.fixture
-def lhotse():
-    return pytest.importorskip("lhotse", reason="it needs PyTorch: pip install '.[lhotse]'")
 
 
 def lhotse_manifests(lhotse, folder, split):
@@ -143,14 +109,15 @@ def test_lhotse_loads_common_voice_with_exact_sample_counts(project, to, lhotse)
         assert len(soundfile.read(recording.sources[0].source)[0]) == recording.num_samples
 
 
-def test_a_recording_is_decoded_once_for_all_its_segments_and_partitions(project, export, monkeypatch):
+@pytest.mark.parametrize("options", [["hf"], ["kaldi", "--sample-rate", 8000]])
+def test_a_recording_is_decoded_once_for_all_its_segments_and_partitions(project, export, monkeypatch, options):
     rows = [f"{name}.webm,at {start},{start},{start + 1},s{start % 2}\n" for start in (2, 0, 1) for name in "ab"]
     files = {"m.csv": "file,text,start,end,split\n" + "".join(rows)}
     files |= {f"{name}.webm": encode("webm", sweep(3)) for name in "ab"}
     project.add(files, columns=TIMED | columns("split")).ingest()
     decoded, decode = [], cutting.decode
     monkeypatch.setattr(cutting, "decode", lambda file, is_plain: decoded.append(file.name) or decode(file, is_plain))
-    assert export("hf")["splits"] == {"s0": 4, "s1": 2}
+    assert export(*options)["splits"] == {"s0": 4, "s1": 2}
     assert len(decoded) == 2
 
 

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from pipeline.export.request import FORMATS
 from tests.audio.recordings import HERTZ_A_SECOND, KINDS, encode, pitch, sweep
 from tests.export.reading import heard
 from tests.support import columns, speech
@@ -36,13 +37,15 @@ def corpus(chance):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed, task", [(1, "ASR"), (2, "TTS"), (3, "ASR")])
-def test_each_row_is_its_own_stretch_or_is_counted(project, seed, task):
+@pytest.mark.parametrize(
+    "seed, task, options", [(1, "ASR", []), (2, "TTS", []), (3, "ASR", ["--audio", "flac", "--sample-rate", 16000])]
+)
+def test_each_row_is_its_own_stretch_or_is_counted(project, seed, task, options):
     files, truth = corpus(random.Random(seed))
     project.add(files, task=task, columns=speech() | columns(start="float", end="float")).ingest()
     sound_rows = {text for text, (_, _, _, end, is_damaged) in truth.items() if end <= SECONDS and not is_damaged}
-    for form in ("hf", "nemo", "lhotse"):
-        result = project.json("export", "set", "--format", form, "--to", project.home / form)
+    for form in FORMATS:
+        result = project.json("export", "set", "--format", form, "--to", project.home / form, *options)
         rows = heard(project.home / form, form)
         assert len(rows) + sum(result["left_out"].values()) == len(truth)
         assert sound_rows <= set(rows)

@@ -234,6 +234,46 @@ def test_a_damaged_member_of_a_zip_is_not_given(project):
     assert project.json("audit", "set")[0]["bad_audio"] == 1
 
 
+def test_a_zip_whose_list_has_swapped_two_names_gives_neither(addresses_in):
+    content = zipped({"a.wav": b"a", "b.wav": b"b"})
+    members, mark, listing = content.partition(b"PK\x01\x02")
+    swapped = listing.replace(b"a.wav", b"?.wav").replace(b"b.wav", b"a.wav").replace(b"?.wav", b"b.wav")
+    with pytest.raises(CatalogError, match="another name"):
+        content_of(addresses_in(members + mark + swapped)["a.wav"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", [".zip", ".tar.gz"])
+def test_a_damaged_archive_is_refused_or_gives_the_whole_ones_files(files_of, suffix):
+    whole, refused = PACKED[suffix], 0
+    for at in range(0, len(whole), 2):
+        try:
+            files = files_of(whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :])
+        except (CatalogError, OSError):
+            refused += 1
+        else:
+            assert files.items() <= FILES.items()
+    assert refused > len(whole) / 8
+
+
+@pytest.mark.slow
+def test_a_training_set_is_made_from_an_archive_in_place(project):
+    add(project, PACKERS[".tar.gz"](SOUNDS), ".tar.gz", task="ASR").ingest(in_place=True)
+    keys = {"root_strategy": "query", "datasets": ["set"], "query": "SELECT * FROM utterances WHERE seconds > 0.3"}
+    pipeline.ingest({"dataset_id": "long", "task": "ASR"} | keys, out=project.out)
+    assert list(map(content_of, pipeline.read("long", project.out)["audio_path"])) == [SOUNDS["w/a.wav"]]
+    project.root.write_bytes(PACKERS[".tar.gz"](SWAPPED))
+    project.ingest(in_place=True)
+    export = ["export", "long", "--format", "hf", "--to", project.home / "export"]
+    assert "has been replaced" in project.run(*export, status=1).stderr
+
+
+def test_problems_names_a_clip_that_lies_elsewhere_in_the_archive(project):
+    add(project, tar(SOUNDS | {"w/m.csv": SOUNDS["w/m.csv"] + b"c.wav,three\n", "w/far/c.wav": b"c"}))
+    project.ingest(in_place=True)
+    assert "w/far" in project.run("problems", "set").stdout
+
+
 @pytest.mark.parametrize("outer", ["folder", *PACKERS])
 def test_inner_archives_are_read_in_place(project, outer):
     files = {"w/m.csv": b"file,text\nclips/a.wav,a.txt\nclips/b.wav,b.txt\nclips/c.wav,a.txt\n", "w/a.txt": b"one"}

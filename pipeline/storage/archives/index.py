@@ -12,10 +12,10 @@ from urllib.parse import quote
 from pipeline.storage.archives.member import Extent, SeekPoint
 from pipeline.storage.archives.urls import MemberUrl
 
-FORMAT = 2
+FORMAT = 3
 # Names are blobs, since a tar's need not be text. A folder's path ends in a slash, and the top one's is empty.
 TABLES = """
-create table files (folder, name, url_name, notes, offset, size, zip_method, zip_bytes, zip_crc,
+create table files (folder, name, url_name, notes, offset, size, zip_method, zip_bytes, zip_crc, zip_name_crc,
     primary key (folder, name)) without rowid;
 create index odd_names on files (url_name) where url_name is not null;
 create table folders (parent, name, leads_to, primary key (parent, name)) without rowid;

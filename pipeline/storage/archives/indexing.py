@@ -97,7 +97,7 @@ class _Listing:
 
     def flush(self) -> None:
         """A later member of one name is an update."""
-        self._database.executemany("insert or replace into files values (?,?,?,?,?,?,?,?,?)", self._rows)
+        self._database.executemany("insert or replace into files values (?,?,?,?,?,?,?,?,?,?)", self._rows)
         self._rows.clear()
         while self.points:
             _insert_point(self._database, "points", self.points.popleft())

@@ -22,6 +22,8 @@ class Extent(NamedTuple):
     zip_method: int | None = None
     zip_bytes: int | None = None
     zip_crc: int | None = None
+    zip_name_crc: int | None = None
+    """Of the name in the zip's list, which the member's own header must repeat."""
 
 
 class Member(NamedTuple):

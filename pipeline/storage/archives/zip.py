@@ -49,6 +49,8 @@ def zip_members(source: ReadAt, archive_bytes: int) -> Iterator[Member]:
         offset += shift
         if not 0 <= offset <= start - packed:
             raise zipfile.BadZipFile("its list names a member that is not there")
+        if crc and not plain:
+            raise zipfile.BadZipFile("its list has lost a member's size")
         if first_offset is None or offset < first_offset:
             first_offset = offset
         if attributes & _DOS_VOLUME_LABEL and not plain:
@@ -57,7 +59,8 @@ def zip_members(source: ReadAt, archive_bytes: int) -> Iterator[Member]:
         name = url_name if flags & _UTF8_FLAG else _meant_name(stored_name, fields) or url_name
         name = name.replace("\\", "/")
         _check_readable(name, flags, method)
-        yield _member(source, name, url_name, attributes, Extent(offset, plain, method, packed, crc))
+        extent = Extent(offset, plain, method, packed, crc, zlib.crc32(stored_name))
+        yield _member(source, name, url_name, attributes, extent)
     if first_offset and first_offset > _SPANNING_MARK_BYTES:  # Only the last of joined zips has its list at the end.
         raise UnsupportedError("it starts with members that its index does not list, as when two zips are joined")
 
@@ -68,6 +71,8 @@ def packed_content(source: ReadAt, extent: Extent) -> Slice:
     if len(header) < _HEADER.size or not header.startswith(b"PK\x03\x04"):
         raise DamagedMemberError("it has no header")
     _, name_bytes, field_bytes = _HEADER.unpack(header)
+    if zlib.crc32(source(extent.offset + _HEADER.size, name_bytes)) != extent.zip_name_crc:
+        raise DamagedMemberError("its header has another name")
     start = extent.offset + _HEADER.size + name_bytes + field_bytes
     if extent.zip_method == zipfile.ZIP_STORED:
         return Slice(source, start, extent.size, extent.zip_crc)

@@ -6,20 +6,29 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import chain
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.names import inputs_name, version_name
 
-
-def encode_inputs(paths: Iterable[str]) -> bytes:
-    return os.fsencode("\0".join([*paths, ""]))
+_PIECE_BYTES = 1 << 20
 
 
-def read_inputs(dataset: Dataset, fingerprint: str) -> list[str] | None:
-    content = dataset.files.read(inputs_name(fingerprint))
-    return None if content is None else os.fsdecode(content).split("\0")[:-1]
+def read_inputs(dataset: Dataset, fingerprint: str) -> Iterator[list[str]]:
+    """Some paths at a time. There are none if the record is gone."""
+    content, start = dataset.files.read(inputs_name(fingerprint)) or b"", 0
+    while start < len(content):
+        stop = content.find(0, start + _PIECE_BYTES) + 1 or len(content)
+        yield os.fsdecode(content[start:stop]).split("\0")[:-1]
+        start = stop
+
+
+def input_paths(dataset: Dataset, version: Version) -> Iterator[str]:
+    """All that the version was made from, or found unchanged by."""
+    for fingerprint in all_fingerprints(dataset, version):
+        yield from chain.from_iterable(read_inputs(dataset, fingerprint))
 
 
 def latest_fingerprints(dataset: Dataset, version: Version) -> dict[str, str]:

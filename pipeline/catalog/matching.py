@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from pipeline.catalog.dataset import Dataset
-from pipeline.catalog.inputs import all_fingerprints, read_inputs
+from pipeline.catalog.inputs import input_paths
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenPartition, Rows, open_version
 from pipeline.readers.base import Ints
@@ -116,10 +116,9 @@ def _possible_wrappers(dataset: Dataset, version: Version, folders: Counter[str]
     """A folder that wraps a release holds its index or sidecars too. One with only clips is part of their names."""
     commonest = max(folders, key=folders.__getitem__, default="")
     prefixes = [commonest[: at + 1] for at, letter in enumerate(commonest) if letter == "/"]
-    fingerprints = all_fingerprints(dataset, version)
-    files = [path for it in fingerprints for path in read_inputs(dataset, it) or () if path and not path.endswith("/")]
-    if files:
-        prefixes = [prefix for prefix in prefixes if any(path.startswith(prefix) for path in files)]
+    homes = {path[: path.rfind("/") + 1] for path in input_paths(dataset, version) if path and not path.endswith("/")}
+    if homes:
+        prefixes = [prefix for prefix in prefixes if any(home.startswith(prefix) for home in homes)]
     return ["", *prefixes]
 
 

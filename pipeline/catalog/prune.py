@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.catalog.dataset import Dataset, published_ids
-from pipeline.catalog.inputs import all_fingerprints, read_inputs
+from pipeline.catalog.inputs import all_fingerprints, input_paths
 from pipeline.catalog.lineage import versions_in_sets
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.names import GONE, PRUNED, VERSIONS, inputs_name, numbers_in, version_name
@@ -153,10 +153,9 @@ def _unpacked_in_use(home: Path, dataset: Dataset, versions: Iterable[Version]) 
         # The output folder may have been moved or copied since the version recorded these.
         keys = (unpacked_key(folder, home.name) for folder in version.readable)
         places |= {str(home / key) for key in keys if key}
-        for fingerprint in all_fingerprints(dataset, version):
-            for path in read_inputs(dataset, fingerprint) or ():
-                place = os.path.join(version.root, path)
-                if place.endswith("/") or os.path.islink(place):
-                    places.add(place)
+        for path in input_paths(dataset, version):
+            place = os.path.join(version.root, path)
+            if place.endswith("/") or os.path.islink(place):
+                places.add(place)
     real = {Path(os.path.realpath(place)) for place in places}
     return {home / place.relative_to(home).parts[0] for place in real if home in place.parents}

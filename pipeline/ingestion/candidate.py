@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.footer import Footer
-from pipeline.catalog.inputs import encode_inputs
 from pipeline.catalog.manifest import Partition, StoredFile, Version
 from pipeline.catalog.names import UNSPLIT, inputs_name, partition_keys, stored_name
 from pipeline.catalog.reading import problems_of
@@ -21,6 +20,7 @@ from pipeline.ingestion.streaming import Stream, map_into
 from pipeline.mapping.plan import Plan
 from pipeline.readers.base import Source
 from pipeline.support.problems import Problem
+from pipeline.support.stamps import Stamped
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _stage(source: Source, stream: Stream, staging: Path, plan: Plan, outline: V
         with SourceWriter(staging, plan.arrow_schema, only, plan.roles.split) as writer:
             for table, problems in stream():
                 writer.write(table, problems)
-            stamps, declared = source.tree.stamps, source.schema.declared_partitions
+            stamps, declared = source.tree.stamped(), source.schema.declared_partitions
             return finish_partitions(writer, outline, declared, fingerprint(source, stamps), stamps, source.warnings)
 
     try:
@@ -123,13 +123,14 @@ def finish_partitions(
     outline: Version,
     declared: list[str],
     made_from: str,
-    inputs: Iterable[str],
+    inputs: Iterable[Stamped],
     warnings: list[str],
 ) -> StagedPartitions:
     """`made_from` is the fingerprint, and `inputs` are the paths that it covers."""
     writers = writer.partitions()
     keys = partition_keys(declared or writers)
-    (writer.folder / made_from).write_bytes(encode_inputs(inputs))
+    with open(writer.folder / made_from, "wb") as record:
+        record.writelines(part.paths for part in inputs)
     files = {inputs_name(made_from): writer.folder / made_from}
 
     def stored(file: Path) -> StoredFile:

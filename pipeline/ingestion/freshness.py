@@ -1,6 +1,6 @@
 """Change detection. A fingerprint covers the schema's meaning, the reader's version and all that a source looked at."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.inputs import latest_fingerprints, read_inputs
@@ -14,13 +14,13 @@ from pipeline.storage.archives.urls import pins_in
 from pipeline.storage.buckets.connection import BucketError
 from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place
-from pipeline.support.stamps import Stamp, digest, digest_stamps
+from pipeline.support.stamps import Stamped, digest, digest_stamps
 
 MAPPING_VERSION = 1
 """Raise it when the same cells come to give another table. Each reader has a `version` of its own."""
 
 
-def fingerprint(source: Source, stamps: Mapping[str, Stamp]) -> str:
+def fingerprint(source: Source, stamps: Iterable[Stamped]) -> str:
     place = source.tree.root.address, source.origin, source.anchors, source.partition
     return digest(MAPPING_VERSION, source.version, source.schema.digest, place, digest_stamps(stamps))
 
@@ -68,5 +68,5 @@ def _is_up_to_date(source: Source, dataset: Dataset, partitions: list[Partition]
     if len(recorded) != 1 or not all(map(dataset.holds, partitions)):
         return False
     (expected,) = recorded
-    paths = read_inputs(dataset, expected)
-    return paths is not None and expected == fingerprint(source, source.tree.stamps_now(paths))
+    stamps_now = (source.tree.stamps_now(paths) for paths in read_inputs(dataset, expected))
+    return expected == fingerprint(source, stamps_now)

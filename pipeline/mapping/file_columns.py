@@ -118,12 +118,11 @@ def _settled(matched: Matched, verdicts: Verdicts) -> Matched:
 def _dataset_verdicts(source: Source, plan: Plan) -> Verdicts:
     shared = plan.shared
     with shared.lock:
-        if shared.verdicts is None:
-            view = source.tree.fork()
-            shared.verdicts = Verdicts(_all_claims(plan, view))
-            shared.stamps = view.stamps
+        if shared.verdicts is None or shared.view is None:
+            shared.view = source.tree.fork()
+            shared.verdicts = Verdicts(_all_claims(plan, shared.view))
     # A change to another source, or to its files, may change a verdict here.
-    source.tree.stamps.update(shared.stamps)
+    source.tree.depend_on(shared.view)
     return shared.verdicts
 
 

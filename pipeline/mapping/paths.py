@@ -194,7 +194,7 @@ class Resolver:
         search, view = self._searches[start]
         values = matches.values.take(rows).to_pylist()
         found = search.exact(values, self.extension, anchors) if by_name else search.contains(values)
-        self.tree.stamps.update(view.stamps.copy())  # Another source's thread may be adding to them.
+        self.tree.depend_on(view)
 
         for at in np.flatnonzero(found.files == AMBIGUOUS).tolist():
             choices = search.paths.take(found.choices[at]).to_pylist()

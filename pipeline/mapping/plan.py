@@ -17,8 +17,8 @@ from pipeline.readers.base import Source
 from pipeline.readers.headers import UNNAMED
 from pipeline.readers.wrong_format import check_format
 from pipeline.schema import Column, FieldName, Schema
+from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
-from pipeline.support.stamps import Stamp
 from pipeline.support.text import listed
 
 _ARROW_TYPES = NUMBER_TYPES | {"category": pa.dictionary(pa.int32(), pa.string())}
@@ -33,8 +33,8 @@ class SharedLookups:
         """By column."""
         self.lock = threading.Lock()
         self.verdicts: Verdicts | None = None
-        self.stamps: dict[str, Stamp] = {}
-        """Of all that the verdicts depend on."""
+        self.view: Tree | None = None
+        """It has looked at all that the verdicts depend on."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from pipeline.support.filenames import stem_of
 from pipeline.support.problems import Fault, Problem
 from pipeline.support.text import quoted
 
+FILES_AT_ONCE = 1 << 18
+"""Few enough to hold their paths, and enough to pay for the workers that read them."""
 _DEFAULT_COLUMNS: dict[FieldName, str] = {"audio_path": "path", "language": "parent", "speaker_id": "parents[1]"}
 
 
@@ -37,6 +39,10 @@ class Globbed(Source):
 
     def row_files(self) -> list[str]:
         return self.matches.paths()
+
+    def path_lists(self, size: int) -> Iterator[list[str]]:
+        for piece in self.matches.pieces(size):
+            yield [folder + name for folder, names in piece for name in names]
 
     def texts(self, paths: list[str]) -> Iterator[tuple[list[int], list[str], list[Problem]]]:
         """A batch at a time: the positions of the readable files, their stripped text, and the others' problems."""
@@ -75,13 +81,12 @@ class Files(Globbed):
 
     def batches(self) -> Batches:
         yield Batch({}, [], None, self.matches.problems)
-        paths = self.matches.paths()
-        if "content" in self.schema.wanted:
+        if "content" not in self.schema.wanted:
+            yield from (self._batch(paths, [], []) for paths in self.path_lists(2 * BATCH_ROWS))
+            return
+        for paths in self.path_lists(FILES_AT_ONCE):
             for kept, texts, problems in self.texts(paths):
                 yield self._batch([paths[at] for at in kept], texts, problems)
-        else:
-            for start in range(0, len(paths), 2 * BATCH_ROWS):
-                yield self._batch(paths[start : start + 2 * BATCH_ROWS], [], [])
 
     def _batch(self, paths: list[str], texts: list[str], problems: list[Problem]) -> Batch:
         relative = text_array(paths)

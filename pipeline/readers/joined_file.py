@@ -41,8 +41,8 @@ class JoinedFile:
         self._join, self._source = join, source
 
     @property
-    def stamps(self) -> dict[str, tuple[int, int, int]]:
-        return self._source.tree.stamps
+    def tree(self) -> Tree:
+        return self._source.tree
 
     @cached_property
     def _table(self) -> tuple[dict[str, pa.Array], pa.Array]:
@@ -126,5 +126,5 @@ class JoinedFiles:
             if (join, path) not in self._read:
                 self._read[join, path] = JoinedFile(join, self._schema, tree, path)
             file = self._read[join, path]
-        tree.stamps.update(file.stamps.copy())
+        tree.depend_on(file.tree)
         return file

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, find_field, text_array
 from pipeline.readers.blocks import TextFile
 from pipeline.readers.documents import Record, as_json, as_text, flatten, parse_json
-from pipeline.readers.globbed import Globbed
+from pipeline.readers.globbed import FILES_AT_ONCE, Globbed
 from pipeline.readers.records import CR, NO_BYTE, Dialect
 from pipeline.readers.sidecars import find_partners
 from pipeline.schema import FieldName
@@ -203,9 +203,9 @@ class JsonLines(JsonSource):
 class JsonSidecars(JsonSource, Globbed):
     def _rows(self) -> Iterator[Row | Problem]:
         yield from self.matches.problems
-        paths = self.matches.paths()
-        for path, text in zip(paths, self.tree.read_texts(paths, self.schema.encoding), strict=True):
-            yield from self._file_rows(path, text, self._audio_beside(path))
+        for paths in self.path_lists(FILES_AT_ONCE):
+            for path, text in zip(paths, self.tree.read_texts(paths, self.schema.encoding), strict=True):
+                yield from self._file_rows(path, text, self._audio_beside(path))
 
     def _audio_beside(self, path: str) -> Record:
         """The file with the sidecar's stem: for `a.merged.json`, `a.merged.wav` or else `a.wav`.

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from pipeline.readers.base import Batch, Batches, text_array
-from pipeline.readers.globbed import Globbed
+from pipeline.readers.globbed import FILES_AT_ONCE, Globbed
 from pipeline.schema import FieldName
 from pipeline.storage.names import Names, hashes_of
 from pipeline.storage.spellings import other_spellings
@@ -33,18 +33,27 @@ class TextSidecars(Globbed):
         return list(self._positions)
 
     def batches(self) -> Batches:
+        unpaired = list(self.matches.problems)
+        for piece in self.matches.pieces(FILES_AT_ONCE):
+            paths, audio, splits = self._paired(piece, unpaired)
+            for kept, texts, problems in self.texts(paths):
+                addresses = self.tree.root.addresses_of(text_array([audio[at] for at in kept]))
+                columns = [addresses, text_array(texts), text_array([splits[at] for at in kept])]
+                cells = {name: columns[at] for name, at in self._positions.items()}
+                yield Batch(cells, [paths[at] for at in kept], [1] * len(kept), problems)
+        yield Batch({}, [], None, unpaired)
+
+    def _paired(
+        self, piece: list[tuple[str, list[str]]], unpaired: list[Problem]
+    ) -> tuple[list[str], list[str], list[str]]:
+        """The paths of the sidecars that have audio, of that audio, and their splits. The others go in `unpaired`."""
         paths: list[str] = []
         audio: list[str] = []
         splits: list[str] = []
-        unpaired = list(self.matches.problems)
         extension = self.schema.audio_extension or ""
-        by_folder: dict[str, list[str]] = defaultdict(list)
-        for path, names in self.matches.runs:
-            by_folder[path] += names
-        sidecars = {path: Names(names) for path, names in by_folder.items()}
-        for path, names in self.matches.runs:
+        for path, names in piece:
             expected, split = [stem_of(name) + extension for name in names], self.folder_name(path)
-            partners = find_partners(self.tree.folder(path), expected, self.schema.strict, sidecars[path])
+            partners = find_partners(self.tree.folder(path), expected, self.schema.strict, self._sidecars[path])
             for name, wanted, partner in zip(names, expected, partners, strict=True):
                 if partner:
                     paths.append(path + name)
@@ -53,12 +62,15 @@ class TextSidecars(Globbed):
                 else:
                     message = f"found no {quoted(wanted)} beside it"
                     unpaired.append(Problem(Kind.UNPAIRED_SIDECAR, None, None, path + name, 1, name, message, split))
-        for kept, texts, problems in self.texts(paths):
-            addresses = self.tree.root.addresses_of(text_array([audio[at] for at in kept]))
-            columns = [addresses, text_array(texts), text_array([splits[at] for at in kept])]
-            cells = {name: columns[at] for name, at in self._positions.items()}
-            yield Batch(cells, [paths[at] for at in kept], [1] * len(kept), problems)
-        yield Batch({}, [], None, unpaired)
+        return paths, audio, splits
+
+    @cached_property
+    def _sidecars(self) -> dict[str, Names]:
+        """By folder."""
+        runs: dict[str, list[Names]] = defaultdict(list)
+        for path, names in self.matches.runs:
+            runs[path].append(names)
+        return {path: Names.joined(parts) for path, parts in runs.items()}
 
 
 def find_partners(folder: Folder, names: list[str], strict: bool, sidecars: Names | None = None) -> list[str | None]:

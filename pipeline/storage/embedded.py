@@ -75,7 +75,8 @@ def unpacked_addresses(
     # As an input, the folder is kept by `prune`, and its loss makes the dataset stale.
     if tree.uploads:
         prefix, names = _uploaded(tree.uploads / key, fill)
-        tree.stamps |= tree.stamps_now([str(tree.uploads / key / _NAMES)])
+        listed_at = str(tree.uploads / key / _NAMES)
+        tree.stamps[listed_at] = tree.stamp_now(listed_at)
     else:
         folder = store.folder_for(key, fill)
         store.remember(seen, checksum)

@@ -30,6 +30,12 @@ class Names:
             chunks.append(chunk)
         self._chunks = tuple(chunks)  # The garbage collector stops visiting a tuple of strings.
 
+    @classmethod
+    def joined(cls, parts: Iterable["Names"]) -> "Names":
+        names = cls()
+        names._chunks = tuple(chunk for part in parts for chunk in part._chunks)
+        return names
+
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(chunk.split("/") for chunk in self._chunks)
 

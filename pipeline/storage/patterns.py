@@ -5,15 +5,16 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
+from pipeline.storage.names import Names
 from pipeline.storage.tree import Tree
-from pipeline.storage.volume import Folder
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_text
 from pipeline.support.problems import Kind, Problem
 from pipeline.support.text import listed, visible
 
-Run = tuple[str, tuple[str, ...]]
+Run = tuple[str, Names]
 """A folder and some of its files' names."""
 
 
@@ -59,10 +60,24 @@ class Matches:
     def paths(self) -> list[str]:
         return [folder + name for folder, names in self.runs for name in names]
 
+    def pieces(self, size: int) -> Iterator[list[tuple[str, list[str]]]]:
+        """The runs, spelled out `size` files at a time."""
+        piece, room = [], size
+        for folder, names in self.runs:
+            remaining = iter(names)
+            while some := list(islice(remaining, room)):
+                piece.append((folder, some))
+                room -= len(some)
+                if not room:
+                    yield piece
+                    piece, room = [], size
+        if piece:
+            yield piece
+
 
 def match_files(tree: Tree, pattern: Pattern, start: str = "") -> Matches:
     found = Matches()
-    entries: dict[str, tuple[str, ...]] = {}
+    entries: dict[str, list[str | Run]] = {}
 
     def unreadable(path: str, message: str) -> None:
         found.problems.append(Problem(Kind.UNREADABLE_FILE, None, None, visible(path), None, None, message))
@@ -84,30 +99,31 @@ def match_files(tree: Tree, pattern: Pattern, start: str = "") -> Matches:
             for name in sorted(name for name in names if not is_text(path + name)):
                 unreadable(path + name, "the file's name is not UTF-8; rename it")
             names = [name for name in names if is_text(path + name)]
-        entries[path] = tuple(sorted(names))
+        names.sort()
+        subfolders = [child for child in folder.folders if f"{path}{child}/" in folders]
+        entries[path] = list(_around_subfolders(path, names, subfolders))
 
-    found.runs = list(_in_path_order(start, folders, entries))
-    return found
-
-
-def _in_path_order(start: str, folders: dict[str, Folder], entries: dict[str, tuple[str, ...]]) -> Iterator[Run]:
-    """Cuts each folder's sorted names where a subfolder sorts among them, and puts that folder's names between."""
     pending: list[str | Run] = [start]
     while pending:
         item = pending.pop()
-        if not isinstance(item, str):
-            if item[1]:
-                yield item
-            continue
-        names, done = entries[item], 0
-        parts: list[str | Run] = []
-        for child in folders[item].folders:
-            if f"{item}{child}/" in folders:
-                cut = bisect_left(names, child)
-                parts += [(item, names[done:cut]), f"{item}{child}/"]
-                done = cut
-        parts.append((item, names[done:]))
-        pending += reversed(parts)
+        if isinstance(item, str):
+            pending += reversed(entries[item])
+        else:
+            found.runs.append(item)
+    return found
+
+
+def _around_subfolders(path: str, names: list[str], subfolders: list[str]) -> Iterator[str | Run]:
+    """Cuts a folder's sorted names where a subfolder sorts among them, and puts that folder's path between."""
+    done = 0
+    for child in subfolders:
+        cut = bisect_left(names, child)
+        if cut > done:
+            yield path, Names(names[done:cut])
+        yield f"{path}{child}/"
+        done = cut
+    if done < len(names):
+        yield path, Names(islice(names, done, None))
 
 
 def shallowest(

@@ -2,6 +2,7 @@
 
 import copy
 import threading
+from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from io import BufferedReader
@@ -18,7 +19,7 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_litter
 from pipeline.support.places import BucketPath, Place, is_in_bucket, parse_place
 from pipeline.support.problems import Fault, Kind
-from pipeline.support.stamps import ABSENT, Stamp, stamp
+from pipeline.support.stamps import ABSENT, Stamp, Stamped, encode_paths, stamp
 
 OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "a link leads outside the dataset, where nothing is read")
 
@@ -36,7 +37,9 @@ class Tree:
         self.uploads: BucketPath | None = None
         """Where such files go instead, if the table that names them is to be in a bucket."""
         self.stamps: dict[str, Stamp] = {}
-        """Of all that this view has looked at. They become the fingerprint."""
+        """Of the folders that this view has listed, and the files that it has opened."""
+        self._texts_read: list[tuple[bytes, array[int]]] = []
+        """For each call of `read_texts`, its paths, and the hashes of the stamps of those that were reached."""
         self._folders: dict[str, Folder] = {}
         self._real_folders: dict[str, str] = {}
         self._listing = threading.Lock()
@@ -45,13 +48,26 @@ class Tree:
     def fork(self) -> "Tree":
         """A view that shares the listings and keeps its own record of what it looked at."""
         view = copy.copy(self)
-        view.stamps = {}
+        view.stamps, view._texts_read = {}, []
         return view
 
-    def stamps_now(self, paths: Sequence[str]) -> dict[str, Stamp]:
-        return {path: self._stamp_now(path) for path in paths}
+    def depend_on(self, view: "Tree") -> None:
+        """Takes on the record of another view, to which another thread may be adding."""
+        self.stamps.update(view.stamps.copy())
+        self._texts_read += view._texts_read
 
-    def _stamp_now(self, path: str) -> Stamp:
+    def stamped(self) -> list[Stamped]:
+        """All that this view has looked at, which becomes the fingerprint."""
+        parts = [Stamped.of(self.stamps, self.stamps.values())]
+        for paths, hashes in self._texts_read:
+            unread = paths.split(b"\0", len(hashes))[-1] if paths.count(0) > len(hashes) else b""
+            parts.append(Stamped(paths.removesuffix(unread), hashes.tobytes()))
+        return list(dict.fromkeys(parts))
+
+    def stamps_now(self, paths: Sequence[str]) -> Stamped:
+        return Stamped.of(paths, map(self.stamp_now, paths))
+
+    def stamp_now(self, path: str) -> Stamp:
         """An absolute path is a folder of the store, and an address in a bucket is one of the uploads."""
         if is_in_bucket(path):
             state = object_state(BucketPath.of(path))
@@ -133,13 +149,15 @@ class Tree:
         """The text of each listed file, or why there is none."""
         refused = self.outside(paths)
         allowed = [path for path in paths if path not in refused] if refused else paths
+        hashes = array("q")
+        self._texts_read.append((encode_paths(allowed), hashes))
         with self._noting_bucket_errors(), closing(self.volume.read_contents(allowed, encoding, tidy)) as contents:
             for path in paths:
                 if path in refused:
                     yield OUTSIDE
                     continue
                 stamped, text, fault = next(contents)
-                self.stamps.setdefault(path, stamped)
+                hashes.append(hash(stamped))
                 yield Fault(Kind.UNREADABLE_FILE, fault or "") if text is None else text
 
     def outside(self, paths: list[str]) -> set[str]:

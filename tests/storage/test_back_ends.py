@@ -12,6 +12,7 @@ from pipeline.schema import load_schema
 from pipeline.storage.addresses import UnreadableFileError, open_address, read_address, state_of
 from pipeline.storage.archives.roots import Roots
 from pipeline.support.places import parse_place
+from pipeline.support.stamps import digest_stamps
 from tests.support import speech, tone, write
 
 ODD_NAME = "clips/é #1 100%+[a].wav"
@@ -141,7 +142,8 @@ def test_what_was_read_has_the_stamps_that_a_later_look_gives(tree_of):
     tree = tree_of(FILES)
     list(tree.read_texts(["clips.txt"], "utf-8"))
     with tree.open("index.tsv"):
-        assert tree.stamps_now(list(tree.stamps)) == tree.stamps
+        paths = [part.paths.decode().split("\0")[:-1] for part in tree.stamped()]
+        assert digest_stamps(map(tree.stamps_now, paths)) == digest_stamps(tree.stamped())
 
 
 @pytest.mark.filterwarnings("ignore::pipeline.DataLoadWarning")

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import archives, audio, buckets, documents, ingest, interfaces, speech_lists, tables
+from benchmarks import archives, audio, browse, buckets, documents, ingest, interfaces, speech_lists, tables
 from benchmarks.harness import Bench
 
 PARTS = [ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, ingest.memory, interfaces.interfaces]
@@ -12,6 +12,7 @@ PARTS = {part.__name__: part for part in [*PARTS, audio.audit, audio.export, aud
 PARTS |= {"documents": documents.documents}
 PARTS |= {"kaldi": speech_lists.kaldi, "librispeech": speech_lists.librispeech}
 PARTS |= {"tables": tables.tables}
+PARTS |= {"browse": browse.browse}
 PARTS |= {"bucket": buckets.bucket}
 PARTS |= {part.__name__: part for part in (archives.gzip_in_place, archives.plain_in_place, archives.many_members)}
 

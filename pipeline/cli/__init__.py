@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from pipeline.cli import audit, export, inspect, onboarding, query, running, versions
+from pipeline.cli import audit, browse, export, inspect, onboarding, query, running, versions
 from pipeline.cli.output import complain
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.imports import keep_pandas_out
@@ -32,7 +32,7 @@ def catalog() -> None:
 
 for _command in (
     *(running.dev, running.ingest, inspect.validate, inspect.status, inspect.problems),
-    query.query,
+    *(query.query, browse.browse),
     *(versions.history, versions.diff, versions.rollback, versions.prune),
     *(audit.audit, export.export, onboarding.init, onboarding.fetch),
 ):

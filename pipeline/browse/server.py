@@ -1,0 +1,49 @@
+"""Serves the pages on loopback."""
+
+import os
+import socket
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+
+from pipeline.browse.app import make_app
+from pipeline.support.errors import CatalogError
+from pipeline.support.settings import Settings, cache_folder
+
+HOST = "127.0.0.1"
+_STOP_SECONDS = 1
+
+
+@contextmanager
+def serving(settings: Settings, port: int) -> Iterator[str]:
+    """Yields the address. Port 0 stands for any free one.
+
+    The server has a thread of its own, which shares no remembered listing of a bucket with the caller.
+    """
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        raise CatalogError(f"port {port}", os.strerror(error.errno or 0), "Choose another with --port.") from None
+    with listener, _scratch() as scratch:
+        app = make_app(settings, Path(scratch))
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, ws="none", lifespan="off", timeout_graceful_shutdown=_STOP_SECONDS
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield f"http://{HOST}:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """For converted audio. It is not in the system's folder for such files, which may be in memory."""
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryDirectory(prefix="browse-", dir=cache_folder(), ignore_cleanup_errors=True)

@@ -1,0 +1,27 @@
+"""`catalog browse`."""
+
+import signal
+import threading
+from contextlib import suppress
+
+import click
+
+from pipeline.cli.options import ready_schemas, with_settings
+from pipeline.cli.output import say
+from pipeline.support.settings import Settings
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=3001, show_default=True)
+@with_settings
+def browse(settings: Settings, port: int) -> None:
+    """Look at the catalog and listen to it, in a web browser."""
+    from pipeline.browse.server import serving
+
+    if settings.schema_repo:
+        ready_schemas(settings)
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # Each of them must clear up the converted audio.
+        signal.signal(stop, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), serving(settings, port) as address:
+        say(f"The catalog is at {address} (Ctrl-C stops it)")
+        threading.Event().wait()

@@ -9,14 +9,13 @@ import pyarrow.compute as pc
 
 from pipeline.readers.base import Batch, Ints, find_field
 from pipeline.readers.registry import reader_for
-from pipeline.schema import Schema
+from pipeline.schema import FieldName, Schema
 from pipeline.schema.formats import FORMATS
 from pipeline.schema.parts import Join
 from pipeline.storage.names import hashes_of
 from pipeline.storage.patterns import locate
 from pipeline.storage.tree import Tree, folders_above
 from pipeline.support.errors import CatalogError
-from pipeline.support.filenames import stem_of
 from pipeline.support.text import listed, quoted
 
 ABSENT, REPEATED = -1, -2
@@ -33,12 +32,29 @@ def _header_lines(schema: Schema) -> int:
     return int(schema.has_header and FORMATS[schema.file_format or "txt"].may_have_header)
 
 
+def _distinct_rows(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    """Without the spaces around each cell, which only line the columns up."""
+    trimmed = [pc.utf8_trim_whitespace(cells).to_pylist() for cells in columns.values()]
+    rows = set(zip(*trimmed, strict=True))
+    return {name: pa.array([row[at] for row in rows], pa.large_string()) for at, name in enumerate(columns)}
+
+
 class JoinedFile:
     def __init__(self, join: Join, schema: Schema, tree: Tree, path: str) -> None:
         self.path, self._schema = path, schema.for_joined_file(join, path)
         source = reader_for(self._schema, path)(self._schema, tree, path)
         self.names = list(map(str, source.fields()))
         self._join, self._source = join, source
+        if join.distinct:
+            self.names = [self._column(name) for name in (join.key_in_file, *join.distinct)]
+
+    def _column(self, name: FieldName) -> str:
+        names = list(map(str, self._source.fields()))
+        places = find_field(names, name, self._schema.strict)
+        if len(places) != 1:
+            fault = f"expected the column {quoted(name)}, found {listed(names)}"
+            raise CatalogError(self._source.where, fault, "Mend the join's `file_key`, `distinct` or `separator`.")
+        return names[places[0]]
 
     @property
     def tree(self) -> Tree:
@@ -56,11 +72,9 @@ class JoinedFile:
         if self._join.key is None:
             lines = pa.chunked_array([line_keys(batch, self._schema) for batch in batches], pa.int64())
             return columns, lines.combine_chunks().cast(pa.large_string())
-        places = find_field(self.names, self._join.key_in_file, self._schema.strict)
-        if len(places) != 1:
-            fault = f"expected the key {quoted(self._join.key_in_file)}, found {listed(self.names)}"
-            raise CatalogError(self._source.where, fault, "Mend the join's `file_key` or `separator`.")
-        return columns, pc.utf8_trim_whitespace(columns[self.names[places[0]]])
+        if self._join.distinct:
+            columns = _distinct_rows({name: columns[name] for name in self.names})
+        return columns, pc.utf8_trim_whitespace(columns[self._column(self._join.key_in_file)])
 
     @cached_property
     def _index(self) -> tuple[np.ndarray, Ints]:
@@ -114,7 +128,7 @@ class JoinedFiles:
 
     def find(self, join: Join, row_file: str, tree: Tree) -> JoinedFile | None:
         """The file for the rows of `row_file`: the nearest in its folder or above, or else the dataset's only one."""
-        name = join.file.replace("${stem}", stem_of(row_file.rpartition("/")[2]))
+        name = join.file_for(row_file)
         nearby = (locate(tree, folder + name, strict=True) for folder in folders_above(row_file))
         path = next(filter(None, nearby), None)
         # A search could find the file of another language or split, unless none of them has one of its own.

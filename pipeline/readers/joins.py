@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.readers.base import Batch, Batches, Decimals, Source, find_field, text_array
+from pipeline.readers.cell_parts import matched_parts
 from pipeline.readers.joined_file import ABSENT, REPEATED, JoinedFile, JoinedFiles, line_keys
 from pipeline.schema import FieldName
 from pipeline.schema.parts import Join
@@ -95,6 +96,8 @@ class Joined(Source):
         for join in self.schema.join:
             wanted = {name: column for name, (its_join, column) in self._joined.items() if its_join is join}
             keys = self._keys(join, batch)
+            if join.extract:
+                keys = matched_parts(keys, join.extract)
             pieces: dict[FieldName, list[pa.Array]] = {name: [] for name in wanted}
             first = 0
             for file, paths in groupby(batch.files, self._file_finder(join)):

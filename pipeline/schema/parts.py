@@ -1,6 +1,7 @@
 """The nested parts of a schema: a column and a join."""
 
 import posixpath
+import re
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -20,6 +21,7 @@ from pipeline.schema.values import (
 from pipeline.support.filenames import stem_of
 
 MODEL_CONFIG = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True)
+_STEM = re.compile(r"\$\{stem(?:%([^}]*))?\}")
 
 
 class Column(BaseModel):
@@ -58,11 +60,15 @@ class Join(BaseModel):
     model_config = MODEL_CONFIG
 
     file: InnerPath
-    """Sought beside the row's own file, and above it. `${stem}` is that file's stem."""
+    """Sought beside the row's own file, and above. `${stem}` is that file's stem; `${stem%.en}` drops that end."""
     key: Position | str | None = None
     """The source column whose value is looked up. Without it, the files are joined line by line."""
+    extract: OneGroup | None = None
+    """A regular expression with one group, which takes the part of the `key` cell that is looked up."""
     file_key: Position | str | None = None
     """The joined file's column that holds the keys, if it is not called as `key` is."""
+    distinct: tuple[Name, ...] = ()
+    """Join only these columns. Rows that agree in them and in the key then count as one."""
     name: Name | None = None
     """Its columns also go by `<name>.<column>`. By default the file's stem."""
     format: FormatName | None = None
@@ -74,6 +80,16 @@ class Join(BaseModel):
     quoting: Literal["minimal", "none"] | None = None
     sheet: Name | None = None
     record_path: str | None = None
+
+    @model_validator(mode="after")
+    def _has_key(self) -> Self:
+        if self.key is None and (self.extract or self.distinct):
+            raise ValueError("expected a key, since extract and distinct apply to one")
+        return self
+
+    def file_for(self, row_file: str) -> str:
+        stem = stem_of(posixpath.basename(row_file))
+        return _STEM.sub(lambda placeholder: stem.removesuffix(placeholder[1] or ""), self.file)
 
     @property
     def label(self) -> str:

@@ -60,7 +60,7 @@ def test_files_of_different_lengths_are_not_paired(project):
     ("join", "words"),
     [
         (BY_SPEAKER | {"file": "gone.tsv"}, "found no 'gone.tsv'"),
-        (BY_SPEAKER | {"file_key": "name"}, "expected the key 'name'"),
+        (BY_SPEAKER | {"file_key": "name"}, "expected the column 'name'"),
         (BY_SPEAKER | {"key": "person"}, "'person'"),
         (BY_SPEAKER | {"file": "../speakers.tsv"}, "inside the dataset"),
         (BY_SPEAKER | {"fil_key": "id"}, "Did you mean 'file_key'"),
@@ -68,3 +68,18 @@ def test_files_of_different_lengths_are_not_paired(project):
 )
 def test_a_wrong_join_names_its_cause(project, join, words):
     assert words in project.add(INDEX | SPEAKERS, columns=columns("text", "age"), join=join).refusal()
+
+
+def test_a_part_of_the_key_is_looked_up_among_distinct_rows(project):
+    chapters = "who | sex | book\n7 | F | a\n7 |  F | b\n8 | F | c\n8 | M | d\n"
+    files = {"m.csv": "clip\n7_1\n8_1\nnobody\n", "chapters.psv": chapters}
+    join = {"file": "chapters.psv", "key": "clip", "extract": r"^(\d+)_", "file_key": "who", "distinct": ["sex"]}
+    assert project.add(files, columns=columns("sex"), join=join).rows() == [["F"], [None], [None]]
+    assert project.problems("kind", "row") == [("unmatched_key", 1), ("unmatched_key", 2)]
+
+
+def test_the_stem_may_lose_its_end(project):
+    files = {"a.en.txt": "one\n", "a.tw.txt": "baako\n", "b.en.txt": "two\n", "b.tw.txt": "mmienu\n"}
+    join = {"file": "${stem%.en}.tw.txt", "format": "lines", "name": "twi"}
+    keys = {"root_strategy": "index", "index_files": "*.en.txt", "format": "lines", "join": join}
+    assert project.add(files, columns=TWO_TEXTS, **keys).rows() == [["one", "baako"], ["two", "mmienu"]]

@@ -31,9 +31,14 @@ def _richest(drafts: list[Draft]) -> Draft:
     if most:
         return max(drafts, key=lambda draft: (draft.richness, draft.clips - draft.misses))
     # With no audio, the files of the largest draft are what must be explained.
-    files = set(max(drafts, key=lambda draft: (draft.richness.times, max(draft.rows, len(draft.files)))).files)
+    files = set(max(drafts, key=_weight).files)
     drafts = [draft for draft in drafts if len(files.intersection(draft.files)) >= len(files) / 2]
     return max(drafts, key=lambda draft: draft.richness)
+
+
+def _weight(draft: Draft) -> tuple[bool, bool, int]:
+    """Transcripts outweigh the lists of books or speakers that come with them, however long."""
+    return draft.richness.times, draft.keys["task"] == "ASR", max(draft.rows, len(draft.files))
 
 
 def _audio_alone(survey: Survey, source: Place) -> Draft:

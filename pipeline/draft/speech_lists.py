@@ -56,20 +56,6 @@ def _librispeech(survey: Survey) -> Draft | None:
         return draft
     if all(_SUBSET.fullmatch(_parent(path, 2)) for path in paths):
         columns["split"] = {"source_column": "parents[2]"}
-    for table in survey.others[".txt"]:
-        folder = table.removesuffix("SPEAKERS.TXT")
-        if folder != table and all(path.startswith(folder) for path in paths):
-            # Its names hold its own separator, so each line is read as an id and a rest: `19 | F | train-clean-100`.
-            join = {
-                "file": "SPEAKERS.TXT",
-                "format": "kaldi",
-                "name": "speakers",
-                "key": "parents[1]",
-                "file_key": "id",
-            }
-            draft.keys["join"] = [join]
-            columns["gender"] = {"source_column": "speakers.text", "extract": r"^\|\s*(\w+)", "dtype": "category"}
-            draft.files = [*paths, table]
     return draft
 
 

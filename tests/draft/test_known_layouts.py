@@ -80,9 +80,8 @@ def test_subsets_are_splits_and_chapters_are_not(project, chapters, kept):
 
 
 def test_split_folders_with_the_speaker_inside_each_id(project):
-    files = {
-        "books/metainfo.txt": " SPEAKER | GENDER | PARTITION\n  11 | F | train\n  11 | F | train\n  12 | M | train\n"
-    }
+    chapters = [f"  {who}  |  {'MF'[who % 2]}  | {n}.5 | Chapter {n}\n" for who in range(11, 15) for n in range(3)]
+    files = {"books/metainfo.txt": " SPEAKER | GENDER | MINUTES | CHAPTER\n" + "".join(chapters)}
     expected = []
     for split, speakers in {"train": ("11", "12"), "dev": ("13",), "test": ("14",)}.items():
         names = [f"{speaker}_70_00000{n}" for speaker in speakers for n in range(4)]
@@ -95,6 +94,8 @@ def test_split_folders_with_the_speaker_inside_each_id(project):
     files["books/train/limited_supervision/1hr/0/handles.txt"] = "11_70_000000\n11_70_000001\n"
     init(project, files)
     assert published(project, "audio_path", "transcription", "speaker_id", "split") == in_order(expected)
+    assert set(published(project, "speaker_id", "gender")) == {("11", "F"), ("12", "M"), ("13", "F"), ("14", "M")}
+    assert project.problems() == []
 
 
 @pytest.mark.parametrize("languages", [["tw_gh"], ["tw_gh", "cmn_hans_cn", "es_419"]])
@@ -131,6 +132,26 @@ def test_sample_numbers_are_not_text(project):
     expected = [(clip, said(clip[:-4]), clip.split("/")[3], clip.split("/")[1], 46797) for clip in clips]
     assert published(project, "audio_path", "transcription", "speaker_id", "split", "end_sample") == in_order(expected)
     assert set(published(project, "phn")) == {("0 3050 h#\n3050 4559 dh",)}
+
+
+def test_a_speaker_table_whose_ids_lack_the_first_letter(project):
+    table = "; Who spoke\n;\n;ID  Sex DR Ht  Edu Comments\n;--- ---\n"
+    table += "AB0  F  1  5'2\" BS\nCD0  M  2  6'0\" HS  HAS A COLD\nEF0  M  1  5'9\" MS\n"
+    init(project, prompts_with_sample_numbers() | {"CD/DOC/SPKRINFO.TXT": table})
+    expected = {("FAB0", "F", 1), ("MCD0", "M", 2), ("MEF0", "M", 1)}
+    assert set(published(project, "speaker_id", "gender", "dr")) == expected
+
+
+def test_readers_are_joined_and_chapters_with_the_same_numbers_are_not(project):
+    files = {
+        "SPEAKERS.txt": "; Readers\n;ID |SEX| MINUTES | NAME\n19  | F | 25.5 | Ann Lee\n60  | M | 7.25 | |A|B\n",
+        "CHAPTERS.txt": "; Chapters\n;ID | TITLE\n19  | The first\n60  | The second\n",
+    }
+    for who, n in product((19, 60), range(3)):
+        files |= {f"dev/{who}/{who}_{n}.wav": "", f"dev/{who}/{who}_{n}.txt": said(f"{who} {n}")}
+    assert "title" not in init(project, files)
+    expected = {("19", "F", 25.5, "Ann Lee"), ("60", "M", 7.25, "|A|B")}
+    assert set(published(project, "speaker_id", "gender", "minutes", "name")) == expected
 
 
 def test_a_missing_clip_is_not_covered_by_another_speakers(project):

@@ -129,7 +129,11 @@ def _partner_name(sets: list[dict[str, str]], first: str, language: str) -> str 
     pairs = [(posixpath.basename(files[first]), posixpath.basename(files[language])) for files in sets]
     if all(partner == f"{stem_of(main)}.{language}" for main, partner in pairs):
         return f"${{stem}}.{language}"
-    return pairs[0][1] if len(set(pairs)) == 1 else None
+    if len(set(pairs)) == 1:
+        return pairs[0][1]
+    if all(partner == main.removesuffix(f"{first}.txt") + f"{language}.txt" for main, partner in pairs):
+        return f"${{stem%{first}}}{language}.txt"
+    return None
 
 
 def _describe(survey: Survey, draft: Draft, mains: list[str], files: list[str], rows: int) -> None:

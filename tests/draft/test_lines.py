@@ -29,7 +29,17 @@ def test_two_languages_are_paired_line_by_line(project, name):
     assert published(project, "en", "tw") == in_order(zip(LINES, OTHER, strict=True))
 
 
-@pytest.mark.parametrize("name", ["{split}.{tag}", "news.{split}.{tag}", "{split}/text.{tag}", "{split}/{tag}.txt"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{split}.{tag}",
+        "news.{split}.{tag}",
+        "{split}/text.{tag}",
+        "{split}/{tag}.txt",
+        "{split}.{tag}.txt",
+        "{split}_{tag}.txt",
+    ],
+)
 def test_pairs_in_splits(project, name):
     files, expected = {}, []
     for split, part in {"train": slice(0, 2), "dev": slice(2, 3), "test": slice(3, 4)}.items():
@@ -53,3 +63,9 @@ def test_copies_of_a_list_are_left_out(project):
 def test_two_peoples_files_are_not_two_languages(project):
     init(project, {"ann.txt": text(LINES), "bob.txt": text(OTHER)})
     assert published(project, "text") == in_order((line,) for line in LINES + OTHER)
+
+
+def test_many_pairs_are_not_documents(project):
+    books = ["law", "news", "psalms", "talks", "tales", "web"]
+    init(project, {f"{book}_{tag}.txt": f"The {book} in {tag}.\n" for book in books for tag in ("en", "tw")})
+    assert published(project, "en", "tw") == [(f"The {book} in en.", f"The {book} in tw.") for book in books]

@@ -9,6 +9,7 @@ import yaml
 from pipeline.audio.clip import notes_on
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Counts
+from pipeline.draft.anchors import common_folder, deepest_anchor
 from pipeline.draft.annotations import annotation_drafts
 from pipeline.draft.choice import choose, name_the_unexplained
 from pipeline.draft.documents import document_drafts
@@ -64,20 +65,36 @@ def draft(source: Place, out: Place, progress: Callable[[str], None], in_place: 
     name = next((name[: -len(suffix)] for suffix in ARCHIVE_SUFFIXES if name.lower().endswith(suffix)), name)
     dataset_id = id_from_name(name) or "dataset"
     roots = Roots(Dataset(out, dataset_id).unpacked, progress, in_place=in_place, out=out, take_notes=notes_on)
-    tree = roots.plain_tree(source, skip=out.resolve())
     progress("looking at the files")
-    survey = Survey(tree)
+    survey = Survey(roots.plain_tree(source, skip=out.resolve()))
+    keys: dict[str, Any] = {"dataset_id": dataset_id}
+    if survey.archives and not survey.clips:
+        keys, survey = _with_inner_archives(keys, survey, lambda schema: roots.tree(schema, source, out.resolve()))
     drafts = [draft for drafter in DRAFTERS for draft in drafter(survey)]
-    tree.check_answers()
+    survey.tree.check_answers()
     chosen = choose(survey, drafts, source)
     add_language(survey, chosen)
     add_joins(survey, chosen)
     name_the_unexplained(survey, chosen, source)
-    keys = {"dataset_id": dataset_id} | chosen.keys
+    keys |= chosen.keys
     progress("trying the draft")
-    trial = _try(load_schema(keys), tree)
-    tree.check_answers()
+    trial = _try(load_schema(keys), survey.tree)
+    survey.tree.check_answers()
     return Result(dataset_id, _render(keys, chosen.doubts), trial, chosen.doubts)
+
+
+def _with_inner_archives(
+    keys: dict[str, Any], survey: Survey, tree_for: Callable[[Schema], Tree]
+) -> tuple[dict[str, Any], Survey]:
+    """The keys that open the dataset's archives and what is then seen, if they hold its audio."""
+    anchor = deepest_anchor(survey.tree, survey.archives, common_folder(survey.other_files()))
+    opening = keys | {"extract_files": sorted(path.removeprefix(anchor) for path in survey.archives)}
+    try:
+        opened = Survey(tree_for(load_schema(opening | {"index_file": "sample"})), leave_out=set(survey.archives))
+    except CatalogError as error:
+        survey.notes.append(str(error))
+        return keys, survey
+    return (opening, opened) if opened.clips else (keys, survey)
 
 
 def _try(schema: Schema, tree: Tree) -> str:

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -86,7 +86,7 @@ def pooled(tables: list[Table]) -> tuple[Columns, list[str]]:
 
 
 class Survey:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, leave_out: Collection[str] = ()) -> None:
         self.tree = tree
         self.audio: dict[str, list[str]] = defaultdict(list)
         """Names by folder."""
@@ -109,7 +109,7 @@ class Survey:
                 if (suffix := suffix_of(name)) in AUDIO_SUFFIXES:
                     self.audio[path].append(name)
                     self.audio_suffixes[suffix] += 1
-                else:
+                elif path + name not in leave_out:
                     self.others[suffix].append(path + name)
 
     @property

@@ -1,6 +1,9 @@
 """Small corpora, laid out as well-known ones are, go from folder to table with no hand edit."""
 
+import io
+import zipfile
 from itertools import product
+from pathlib import Path
 
 import pytest
 import yaml
@@ -218,3 +221,32 @@ def test_a_folder_to_each_clip(project, described_by):
     }[described_by]
     init(project, files | {f"{it}/audio.wav": "" for it in folders})
     assert published(project, "audio_path", "transcription") == [(f"{it}/audio.wav", said(it)) for it in folders]
+
+
+def packed(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("languages", [["tw_gh"], ["tw_gh", "yo_ng"]])
+def test_audio_in_inner_archives(project, languages):
+    files = {}
+    for language, split in product(languages, ("train", "dev")):
+        texts = {f"{n}.wav": said(f"{language} {split} {n}") for n in range(3)}
+        files[f"v1/{language}/{split}.tsv"] = "".join(f"{clip}\t{text}\n" for clip, text in texts.items())
+        files[f"v1/{language}/audio/{split}.zip"] = packed({f"{split}/{clip}": text for clip, text in texts.items()})
+    schema = init(project, files)
+    rows = published(project, "audio_path", "transcription")
+    assert len(rows) == 6 * len(languages)
+    assert [Path(clip).read_text() for clip, _ in rows] == [text for _, text in rows]
+    assert "v1" not in schema
+    assert "not used" not in schema
+
+
+@pytest.mark.parametrize("archive", [packed({"more.txt": "Other words.\n"}), b"damaged"], ids=["text", "damaged"])
+def test_an_archive_with_no_audio_stays_shut(project, archive):
+    assert "extract_files" not in init(project, {"lines.txt": "\n".join(LINES), "old.zip": archive})
+    assert published(project, "text") == in_order((line,) for line in LINES)

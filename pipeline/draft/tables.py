@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -44,7 +44,25 @@ def table_drafts(survey: Survey) -> list[Draft]:
         if table in splits:
             table = _widened(table, splits)
         alike[table.shape].append(table)
-    return [draft for group in alike.values() for draft in _alike_drafts(survey, group)]
+    return [draft for group in _across_formats(alike.values()) for draft in _alike_drafts(survey, group)]
+
+
+def _across_formats(groups: Iterable[list[Table]]) -> list[list[Table]]:
+    """`test.tsv` is one dataset with `train.csv`. `train.tsv` is not, since it may be that file saved again."""
+    merged: list[list[Table]] = []
+    for group in groups:
+        if partner := next((other for other in merged if _are_other_splits(group, other)), None):
+            partner += group
+        else:
+            merged.append(group)
+    return merged
+
+
+def _are_other_splits(first: list[Table], second: list[Table]) -> bool:
+    if first[0].columns.keys() != second[0].columns.keys() or first[0].keys != second[0].keys:
+        return False
+    mine, theirs = ({stem_of(posixpath.basename(table.path)).lower() for table in group} for group in (first, second))
+    return mine.isdisjoint(theirs) and mine | theirs <= SPLIT_NAMES
 
 
 def _widened(table: Table, splits: list[Table]) -> Table:
@@ -108,6 +126,8 @@ def _strategy(paths: list[str], are_all_read: bool) -> str:
     """A folder each makes sections, and a name each makes splits. Anything else is read by pattern."""
     if len(paths) == 1:
         return "index"
+    if len(set(map(suffix_of, paths))) > 1:
+        return "index_files"
     folders, names = zip(*map(posixpath.split, paths), strict=True)
     if are_all_read and len(set(names)) == len(names):
         is_one_folder = len(set(folders)) == 1 and len(names) <= _MAX_UNUSUAL_SPLITS
@@ -134,8 +154,8 @@ def _draft_group(survey: Survey, tables: list[Table], paths: list[str]) -> Draft
 
     draft.keys = {"task": draft.keys["task"]} | layout | tables[0].keys | draft.keys
     draft.files, draft.rows = paths, rows
-    if tables[0].is_text:
-        declare_encoding(draft, guess_encoding(survey.tree, [table.path for table in tables]))
+    if texts := [table.path for table in tables if table.is_text]:
+        declare_encoding(draft, guess_encoding(survey.tree, texts))
     if strategy == "multi_split" and not any("train" in name.lower() for name in layout["splits"]):
         draft.doubts.append("files with the same columns and different rows are taken for splits")
     if strategy in ("index", "index_files") and (split := _split_column(draft.keys["columns"], columns)):
@@ -194,7 +214,8 @@ def _layout(survey: Survey, strategy: str, paths: list[str], anchor: str) -> dic
     """The keys that say where the tables are."""
     names = [posixpath.basename(path) for path in paths]
     if strategy == "index_files":
-        patterns = patterns_for(paths, survey.others[suffix_of(paths[0])])
+        candidates = [path for suffix in set(map(suffix_of, paths)) for path in survey.others[suffix]]
+        patterns = patterns_for(paths, candidates)
         return {"index_files": patterns} if patterns else None
     keys = {"root_strategy": strategy}
     if strategy == "multi_split":

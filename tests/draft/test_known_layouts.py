@@ -250,3 +250,14 @@ def test_audio_in_inner_archives(project, languages):
 def test_an_archive_with_no_audio_stays_shut(project, archive):
     assert "extract_files" not in init(project, {"lines.txt": "\n".join(LINES), "old.zip": archive})
     assert published(project, "text") == in_order((line,) for line in LINES)
+
+
+@pytest.mark.parametrize("second", ["test", "train"])
+def test_splits_in_two_formats_are_one_dataset_and_a_split_saved_twice_is_read_once(project, second):
+    rows = [(f"wav/{n}.wav", f"Clip number {n} says this.", "train" if n < 4 else second) for n in range(7)]
+    files = {clip: "" for clip, _, _ in rows}
+    for split, suffix, mark in (("train", "csv", ","), (second, "tsv", "\t")):
+        lines = [f"{clip}{mark}{text}\n" for clip, text, its_split in rows if its_split == split]
+        files[f"{split}.{suffix}"] = f"file{mark}text\n" + "".join(lines)
+    init(project, files)
+    assert published(project, "audio_path", "transcription") == [row[:2] for row in rows]

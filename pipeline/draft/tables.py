@@ -199,7 +199,11 @@ def _draft_without_audio(survey: Survey, table: Table, columns: Columns, rows: i
         return None
     file_column = _file_column(columns)
     if file_column is None:
-        return draft_columns(survey, columns, "", None)
+        if draft := draft_columns(survey, columns, "", None):
+            draft.doubts.append(
+                "found no audio, so this is taken for a text corpus; if it has clips, add them and draft again"
+            )
+        return draft
     if survey.archives:
         return None
     column = {"source_column": file_column, "dtype": "file_path", "path_match_strategy": "exact"}

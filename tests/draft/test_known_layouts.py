@@ -261,3 +261,8 @@ def test_splits_in_two_formats_are_one_dataset_and_a_split_saved_twice_is_read_o
         files[f"{split}.{suffix}"] = f"file{mark}text\n" + "".join(lines)
     init(project, files)
     assert published(project, "audio_path", "transcription") == [row[:2] for row in rows]
+
+
+def test_bare_ids_without_their_audio_are_said_to_be_taken_for_text(project):
+    index = "".join(f"LJ001-000{n}|{line}|{line}\n" for n, line in enumerate(LINES))
+    assert "taken for a text corpus" in init(project, {"metadata.csv": index})

@@ -8,7 +8,8 @@ from pipeline.draft.survey import SPLIT_NAMES, Draft
 from pipeline.support.filenames import stem_of
 
 _QUALIFIERS = frozenset({"clean", "other", "set"})
-_LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][A-Za-z0-9]{2,4}){0,2}")
+# Four small letters are a word, as in `by_book`, unless they are a usual script.
+_LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_]([A-Za-z0-9]{2,3}|[A-Z][a-z]{3}|han[st]|latn|cyrl|arab)){0,2}")
 _LEADING_PART = r"(?:^|/|\\)([^_/\\-]+)[_-][^/\\]*$"
 """Of a file's name, as `p12` is of `wav/p12_007.wav`. Python and RE2 read it alike."""
 

@@ -266,3 +266,11 @@ def test_splits_in_two_formats_are_one_dataset_and_a_split_saved_twice_is_read_o
 def test_bare_ids_without_their_audio_are_said_to_be_taken_for_text(project):
     index = "".join(f"LJ001-000{n}|{line}|{line}\n" for n, line in enumerate(LINES))
     assert "taken for a text corpus" in init(project, {"metadata.csv": index})
+
+
+def test_a_folder_of_books_is_no_language(project):
+    files = {}
+    for home in ("en_US/by_book/female/ann/ozma", "en_US/by_book/mix/poems"):
+        files[f"{home}/metadata.csv"] = "".join(f"c{n}|{said(home)} {n}\n" for n in range(3))
+        files |= {f"{home}/wavs/c{n}.wav": "" for n in range(3)}
+    assert "language" not in init(project, files)

@@ -66,6 +66,6 @@ def test_two_peoples_files_are_not_two_languages(project):
 
 
 def test_many_pairs_are_not_documents(project):
-    books = ["law", "news", "psalms", "talks", "tales", "web"]
+    books = ["law", "news", "psalms", "tales", "talks", "web"]
     init(project, {f"{book}_{tag}.txt": f"The {book} in {tag}.\n" for book in books for tag in ("en", "tw")})
     assert published(project, "en", "tw") == [(f"The {book} in en.", f"The {book} in tw.") for book in books]

@@ -70,6 +70,8 @@ def measured(file: BinaryIO) -> Sound:
 
 def playable(file: BinaryIO, sound: Sound, first: int, stop: int, converted: Callable[[], BinaryIO]) -> Playable:
     """The samples from `first` up to `stop`. `converted` opens the whole recording as a WAV."""
+    if first >= stop:
+        raise BadAudio("the segment is shorter than one sample")
     container, encoding = _format_of(file, sound)
     is_whole = (first, stop) == (0, sound.samples)
     if is_whole and (media_type := _PLAYED_AS_IT_IS.get((container, encoding))):

@@ -88,6 +88,12 @@ def test_a_long_stereo_segment_is_whole_from_any_byte(project, visit):
     assert answer.content == tone(10, channels=2)[44:][64_003:576_000]
 
 
+def test_a_segment_without_a_sample_says_so(project, visit):
+    index = "file,text,start,end,speaker,split\na.wav,x,0.00001,0.00002,s,train\n"
+    project.add({"m.csv": index, "a.wav": tone()}, columns=TIMED).ingest()
+    assert "shorter than one sample" in visit().get("/datasets/set/audio/train/0").text
+
+
 def test_a_recording_that_was_replaced_is_not_played_from_its_old_conversion(project, visit):
     index = "file,text,start,end,speaker,split\na.ogg,x,0,1,s,train\n"
     project.add({"m.csv": index, "a.ogg": encoded(format="OGG")}, columns=TIMED).ingest()

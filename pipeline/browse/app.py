@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pipeline.browse import audio, charts, front, problems, rows, versions
-from pipeline.browse.rendering import render
+from pipeline.browse.rendering import compile_templates, render
 from pipeline.browse.site import Site
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import Settings
@@ -51,6 +51,7 @@ def make_app(settings: Settings, scratch: Path) -> Starlette:
         ],
         exception_handlers=dict.fromkeys((HTTPException, CatalogError, OSError, pa.ArrowException), _failure_page),
     )
+    compile_templates()
     app.state.site = Site(settings, scratch)
     return app
 

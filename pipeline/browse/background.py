@@ -72,16 +72,15 @@ class Monitor:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._lock = settings, threading.Lock()
-        self._listing = Listing({it.id: it for it in unchecked_summaries(settings)})
-        self._is_slow, self._rests_until = False, 0.0
-        self._check = _started(self._refresh)
+        self._listing, self._is_slow, self._rests_until = Listing({}), False, 0.0
+        self._start_check()
 
     def listing(self) -> Listing:
         with self._lock:
             if self._check.done() and time.monotonic() >= self._rests_until:
-                self._check = _started(self._refresh)
+                self._start_check()
         if not self._is_slow:
-            wait([self._check], _PATIENCE_FOR_HEALTH_SECONDS)
+            wait([self._check], max(self._awaited_until - time.monotonic(), 0))
         is_checking = not self._check.done()
         return self._listing._replace(is_checking=is_checking)
 
@@ -89,9 +88,15 @@ class Monitor:
         """Starts no check, which would slow the page down."""
         return self._listing
 
+    def _start_check(self) -> None:
+        self._awaited_until = time.monotonic() + _PATIENCE_FOR_HEALTH_SECONDS
+        self._check = _started(self._refresh)
+
     def _refresh(self) -> None:
         began, now = time.monotonic(), datetime.now(UTC)
         try:
+            if not self._listing.checked_at:
+                self._listing = Listing({it.id: it for it in unchecked_summaries(self._settings)})
             self._listing = Listing({it.id: it for it in checked_summaries(self._settings)}, now)
         except Exception as error:  # Nobody waits for this thread, so the page must tell.
             self._listing = self._listing._replace(error=str(error) or repr(error))

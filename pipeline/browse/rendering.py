@@ -25,6 +25,12 @@ def render(request: Request, template: str, status: int = 200, **values: object)
     return HTMLResponse(page.encode(errors="backslashreplace"), status)
 
 
+def compile_templates() -> None:
+    """So that the first page need not wait for it."""
+    for name in _environment().list_templates():
+        _environment().get_template(name)
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(

@@ -13,13 +13,14 @@ from pipeline.audit.summary import Audit, last_audit, total_hours
 from pipeline.browse.background import Jobs, Monitor
 from pipeline.browse.parameters import whole_number
 from pipeline.browse.paths import dataset_path
-from pipeline.catalog.dataset import Dataset
+from pipeline.catalog.dataset import Dataset, published_ids
 from pipeline.catalog.descriptions import stored_description
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.scanning import first_positions
 from pipeline.ingestion.failures import Failure, last_failure
 from pipeline.schema.model import DATASET_ID
-from pipeline.status.health import Summary
+from pipeline.schema.registry import scan
+from pipeline.status.health import Summary, summary_of
 from pipeline.support.settings import Settings
 from pipeline.support.text import did_you_mean, quoted
 
@@ -95,15 +96,21 @@ def named_dataset(request: Request) -> Subject | Unpublished:
         raise HTTPException(404, f"{quoted(name)} is not a dataset id.")
     dataset = Dataset(site.settings.out, name)
     if not (current := dataset.current()):
-        known = site.monitor.listing().summaries
-        if name not in known:
-            raise HTTPException(404, f"There is no dataset {quoted(name)}. {did_you_mean(name, known)}")
-        return Unpublished(dataset, known[name])
+        return _unpublished(site, dataset)
     summary = site.monitor.last_listing().summaries.get(name)
     if not summary or summary.version != current:  # What was said of its health is about another version.
         summary = Summary(name, stored_description(dataset))
     number = whole_number(request, "version")
     return Subject(dataset, summary, current if number is None else dataset.version(number), current)
+
+
+def _unpublished(site: Site, dataset: Dataset) -> Unpublished:
+    entries = scan(site.settings)
+    if dataset.id not in entries:
+        hint = did_you_mean(dataset.id, {*entries, *published_ids(site.settings.out)})
+        raise HTTPException(404, f"There is no dataset {quoted(dataset.id)}. {hint}")
+    summary = site.monitor.listing().summaries.get(dataset.id)
+    return Unpublished(dataset, summary or summary_of(site.settings, dataset.id, entries[dataset.id]))
 
 
 def subject_of(request: Request) -> Subject:

@@ -14,6 +14,7 @@ from pipeline.status.overview import Line, Status, dataset_statuses, overview
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.problems import INTENDED_KINDS
 from pipeline.support.settings import Settings
+from pipeline.support.threads import in_threads
 
 Health = Status | Literal["problems", "unchecked"]
 BY_URGENCY: tuple[Health, ...] = (
@@ -56,7 +57,8 @@ class Summary:
 def unchecked_summaries(settings: Settings) -> list[Summary]:
     """From the schemas and the manifests alone, which is quick however large the data is."""
     entries = scan(settings)
-    return [summary_of(settings, name, entries.get(name)) for name in sorted({*entries, *published_ids(settings.out)})]
+    names = sorted({*entries, *published_ids(settings.out)})
+    return list(in_threads(lambda name: summary_of(settings, name, entries.get(name)), names))
 
 
 def checked_summaries(settings: Settings) -> list[Summary]:
@@ -71,8 +73,7 @@ def summary_of(settings: Settings, dataset_id: str, entry: Entry | None) -> Summ
     try:
         with disk_errors(dataset_id):
             dataset = Dataset(settings.out, dataset_id)
-            is_valid = entry and not entry.error
-            described = description_of(entry.schema, settings.data) if entry and is_valid else None
+            described = description_of(entry.schema, settings.data) if entry and not entry.error else None
             summary = Summary(dataset_id, described or stored_description(dataset), version=dataset.current())
     except CatalogError as error:
         return Summary(dataset_id, Description(), "invalid", str(error))

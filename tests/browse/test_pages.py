@@ -37,7 +37,9 @@ def test_the_front_page_puts_trouble_first_with_its_cause(project, visit):
 def test_an_empty_catalog_says_what_to_do_and_shows_what_comes(project, visit):
     visitor = visit()
     assert "catalog init" in words(visitor.page("/"))
-    project.add(ONE_ROW).ingest()
+    project.add(ONE_ROW)
+    assert "catalog ingest set" in words(visitor.page())
+    project.ingest()
     assert visitor.texts() == ["x"]
     wait_for(lambda: words_of(visitor.page("/"), "pill") == ["Up to date"])
 

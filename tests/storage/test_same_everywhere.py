@@ -66,7 +66,7 @@ def shuffled(project):
     return clips
 
 
-@pytest.mark.parametrize("form", ["nemo", "hf"])
+@pytest.mark.parametrize("form", ["nemo", "hf", "webdataset", "kaldi"])
 def test_an_export_reads_the_archive_once(project, shuffled, monkeypatch, form):
     sizes, read_at = [], SharedFile.read_at
     monkeypatch.setattr(SharedFile, "read_at", lambda file, at, size: sizes.append(size) or read_at(file, at, size))

@@ -12,6 +12,7 @@ from pipeline.schema.model import TASK_CONTRACTS
 from pipeline.storage.namesakes import describe_namesakes
 from pipeline.storage.tree import Tree, tree_at
 from pipeline.support.errors import CatalogError
+from pipeline.support.filenames import fold
 from pipeline.support.problems import PATH_KINDS, REMEDIES, Kind, Problem, place
 from pipeline.support.settings import DEFAULT_MAX_UNRESOLVED
 from pipeline.support.text import listed, quoted
@@ -60,8 +61,9 @@ def check_candidate(request: Request, candidate: Candidate) -> None:
     if candidate.staged and not request.force:
         if current := dataset.current():
             _check_lost_rows(request.schema, current, version)
+        present = set(map(fold, dataset.files.names()))  # Some disks ignore case.
         for name in (table_name(partition.key) for partition in version.partitions):
-            if is_foreign(dataset.files, name):
+            if fold(name) in present and is_foreign(dataset.files, name):
                 fault = "this file was not published by the catalog"
                 raise LossError(dataset.folder / name, fault, "Move it, or use --force.")
 

@@ -49,7 +49,7 @@ class IndexFiles(Source):
     def _readers(self) -> Iterator[Source]:
         for reader, run in groupby(self._files, lambda path: reader_for(self.schema, path)):
             files = list(run)
-            groups = [files] if reader.reads_many else [[path] for path in files]
+            groups = [files] if reader.reads_many else ([path] for path in self.tree.volume.in_turn(files))
             for paths in groups:
                 source = reader(self.schema, self.tree, paths[0], self.partition)
                 source.paths, source.tree, source.warnings = paths, self.tree, self.warnings

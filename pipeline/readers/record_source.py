@@ -118,7 +118,7 @@ class RecordSource(Source):
     def parts(self) -> Generator[Part, None, None]:
         """Reads in this process until it is plain that the remaining files are worth starting others."""
         spent = 0.0
-        for done, path in enumerate(self.paths):
+        for done, path in enumerate(self.tree.volume.in_turn(self.paths)):
             if _is_worth_workers(spent, done, len(self.paths)):
                 yield from self._parts_from_workers(self.paths[done:])
                 return
@@ -153,7 +153,7 @@ class RecordSource(Source):
         """Workers are handed the bytes, as only this process can reach a bucket or an archive."""
         task: list[tuple[str, bytes | None]] = []
         size = 0
-        for path in paths:
+        for path in self.tree.volume.in_turn(paths):
             content = self._small_content(path)
             task.append((path, content))
             size += len(content or b"")

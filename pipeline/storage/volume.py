@@ -4,7 +4,7 @@ Paths are relative to the root. A folder's path ends in a slash, and the root's 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from io import BufferedReader
@@ -44,6 +44,10 @@ class Volume(ABC):
     @abstractmethod
     def open(self, path: str) -> AbstractContextManager[tuple[BufferedReader, Stamp]]:
         """The file, and the stamp of what it holds."""
+
+    def in_turn(self, paths: Sequence[str]) -> Iterator[str]:
+        """Yields the paths to a reader that opens each, so that a back end which is far away can fetch ahead."""
+        return iter(paths)
 
     @abstractmethod
     def read_contents(self, paths: Sequence[str], encoding: str, tidy: bool) -> Generator[Content, None, None]:

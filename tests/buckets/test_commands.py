@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import threading
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -230,3 +231,23 @@ def test_a_training_set_over_two_prefixes_is_built_queried_and_audited(cloud, bu
     proxy.requests.clear()
     assert cloud.json("audit", "both")[0]["seconds"] == pytest.approx(4.8)
     assert not [it for it in proxy.requests if it.method == "HEAD" and it.target.endswith(".wav")]
+
+
+@pytest.mark.parametrize(
+    ("keys", "suffix", "content"),
+    [
+        ({}, "csv", "text\nwords\n"),
+        ({"format": "festival", "columns": {"text": {"source_column": "text"}}}, "data", '( id "words" )\n'),
+        ({}, "jsonl", '{"a": "b"}\n'),
+    ],
+)
+def test_many_small_files_are_fetched_together(bucket, proxy, keys, suffix, content):
+    bucket.put_all({f"set/{number}.{suffix}": content for number in range(8)})
+    together = threading.Barrier(2, timeout=5)
+
+    def wait_for_the_other(request):
+        if request.target.endswith((f"/6.{suffix}", f"/7.{suffix}")):
+            together.wait()
+
+    proxy.meddle = wait_for_the_other
+    assert len(pipeline.load({"dataset_id": "set", "index_files": f"*.{suffix}", **keys}, f"{bucket.url}/set")) == 8

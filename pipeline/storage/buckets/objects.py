@@ -51,10 +51,10 @@ def read_object(place: BucketPath) -> tuple[bytes, ObjectState]:
     return request(place, lambda store: _get(store, place, {}))
 
 
-def open_object(place: BucketPath, state: ObjectState | None = None) -> "ObjectFile":
-    """Every read is of the object with that state, or else of the one that is there now."""
+def open_object(place: BucketPath, state: ObjectState | None = None, content: bytes = b"") -> "ObjectFile":
+    """Every read is of the object with that state, or else of the one that is there now. `content` is its start."""
     if state:
-        return ObjectFile(_Ranges(place, state))
+        return ObjectFile(_Ranges(place, state, content))
     try:
         content, state = request_once(place, lambda store: _get(store, place, {"range": (0, _OPENING_BYTES)}))
     except RequestError:  # An empty object has no range to give.

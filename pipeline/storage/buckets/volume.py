@@ -1,12 +1,13 @@
 """A prefix in a bucket as a volume."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from io import BufferedReader
 
+from pipeline.storage.buckets.connection import BucketError
 from pipeline.storage.buckets.listing import Listing, listings
-from pipeline.storage.buckets.objects import open_object, read_object
+from pipeline.storage.buckets.objects import ObjectState, open_object, read_object
 from pipeline.storage.contents import MAX_FILE_BYTES, TOO_LARGE, Content, content_of
 from pipeline.storage.names import Names
 from pipeline.storage.root import Root
@@ -16,6 +17,7 @@ from pipeline.support.places import BucketPath, Place
 from pipeline.support.stamps import ABSENT, Stamp
 from pipeline.support.threads import in_threads
 
+_MAX_FETCHED_BYTES = 1 << 18
 _MISSING = "No such file or directory"
 
 
@@ -25,6 +27,7 @@ class BucketVolume(Volume):
         self.readable = (self.root.address_of(""),)
         self._place, self._skip = root, f"{skip}/"
         self._listings = listings()
+        self._fetched: dict[str, tuple[bytes, ObjectState]] = {}
 
     @cached_property
     def _listing(self) -> Listing:
@@ -42,8 +45,24 @@ class BucketVolume(Volume):
 
     @contextmanager
     def open(self, path: str) -> Iterator[tuple[BufferedReader, Stamp]]:
-        with disk_errors(self.real(path)), open_object(self._place / path) as file:
+        content, state = self._fetched.get(path, (b"", None))
+        with disk_errors(self.real(path)), open_object(self._place / path, state, content) as file:
             yield file, file.state.stamp
+
+    def in_turn(self, paths: Sequence[str]) -> Iterator[str]:
+        for path, fetched in zip(paths, in_threads(self._fetch_if_small, paths), strict=True):
+            if fetched:
+                self._fetched[path] = fetched
+            try:
+                yield path
+            finally:
+                self._fetched.pop(path, None)
+
+    def _fetch_if_small(self, path: str) -> tuple[bytes, ObjectState] | None:
+        if self.stamp(path)[0] <= _MAX_FETCHED_BYTES:
+            with suppress(FileNotFoundError, BucketError):  # `open` meets it again, and reports it.
+                return read_object(self._place / path)
+        return None
 
     def read_contents(self, paths: Sequence[str], encoding: str, tidy: bool) -> Generator[Content, None, None]:
         def read(path: str) -> Content:

@@ -3,7 +3,7 @@
 import io
 import json
 import shutil
-import threading
+import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -243,11 +243,15 @@ def test_a_training_set_over_two_prefixes_is_built_queried_and_audited(cloud, bu
 )
 def test_many_small_files_are_fetched_together(bucket, proxy, keys, suffix, content):
     bucket.put_all({f"set/{number}.{suffix}": content for number in range(8)})
-    together = threading.Barrier(2, timeout=5)
+    waiting, most_at_once = set(), 0
 
-    def wait_for_the_other(request):
-        if request.target.endswith((f"/6.{suffix}", f"/7.{suffix}")):
-            together.wait()
+    def delay(request):
+        nonlocal most_at_once
+        waiting.add(id(request))
+        most_at_once = max(most_at_once, len(waiting))
+        time.sleep(0.05)
+        waiting.remove(id(request))
 
-    proxy.meddle = wait_for_the_other
+    proxy.meddle = delay
     assert len(pipeline.load({"dataset_id": "set", "index_files": f"*.{suffix}", **keys}, f"{bucket.url}/set")) == 8
+    assert most_at_once > 2

@@ -13,7 +13,7 @@ Samples = NDArray[Any]
 """A row for each instant, and a column for each channel."""
 
 _MEMORY_BYTES = 32_000_000
-_BLOCK_SAMPLES = 1 << 18
+_BLOCK_SAMPLES = 1 << 16
 
 
 class Spool:
@@ -25,7 +25,7 @@ class Spool:
 
     def append(self, samples: Samples) -> None:
         self.dtype, self.channels = samples.dtype, samples.shape[1]
-        self._file.write(samples.tobytes())
+        self._file.write(np.ascontiguousarray(samples).data)
         self.length += len(samples)
 
     def read(self, start: int, stop: int) -> Samples:

@@ -15,6 +15,11 @@ _FLOATS = ("FLOAT", "DOUBLE")
 _FULL_SCALE = 32767 / 32768
 
 
+class _Unsynced(soundfile.SoundFile):  # type: ignore[misc]
+    def flush(self) -> None:
+        """Otherwise closing waits for the disk, also for a file that is only read once and deleted."""
+
+
 def write(stretch: Stretch, rate: int, encoding: str, conversion: Conversion, target: Path) -> list[Change]:
     """`rate` and `encoding` are those of the source."""
     new_rate = conversion.sample_rate or rate
@@ -111,7 +116,7 @@ def _encode(stretch: Stretch, rate: int, source_encoding: str, conversion: Conve
     # Given a descriptor, soundfile cannot trip over the name's encoding.
     with (
         open(target, "wb") as file,
-        soundfile.SoundFile(file.fileno(), "w", rate, channels, encoding, format=container, closefd=False) as sound,
+        _Unsynced(file.fileno(), "w", rate, channels, encoding, format=container, closefd=False) as sound,
     ):
         for samples in blocks:
             sound.write(samples)

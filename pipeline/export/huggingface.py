@@ -14,7 +14,7 @@ from pipeline.export.embedding import SHARD_BYTES, with_clips
 from pipeline.export.plan import Plan
 
 AUDIO = "audio"
-ROW_GROUP_BYTES = 16_000_000
+ROW_GROUP_BYTES = 4_000_000  # Memory for much more is given back to the system after each group, and faulted in again.
 _FEATURES = {"huggingface": json.dumps({"info": {"features": {AUDIO: {"_type": "Audio"}}}})}
 
 

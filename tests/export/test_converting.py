@@ -1,4 +1,7 @@
+import os
 import shutil
+import signal
+import subprocess
 
 import numpy as np
 import pytest
@@ -8,8 +11,8 @@ import pipeline
 from pipeline.export import cuts
 from pipeline.export.request import FORMATS
 from tests.audio.recordings import encode, pitch, sweep
-from tests.export.reading import heard
-from tests.support import columns, speech, write
+from tests.export.reading import contents, heard
+from tests.support import CATALOG, columns, speech, wait_for, write
 
 INDEX = "file,text,start,end\nlong.mp3,one,0.5,1.5\nlong.mp3,two,2,3\nb.v1.wav,three,,\nplain.wav,four,,\n"
 PITCHES = {"one": 400, "two": 550, "three": 750, "four": 950}
@@ -101,3 +104,31 @@ def test_python_exports_and_warns_of_what_is_left_out(project, to):
 def test_python_refuses_an_unknown_format(project, to):
     with pytest.raises(pipeline.CatalogError, match="expected one of"):
         pipeline.export_dataset("set", "parquet", to, project.out)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("options", [[], ["--audio", "flac"]])
+def test_an_archive_that_is_read_in_place_gives_the_same_rows(project, export, to, form, options):
+    archive = shutil.make_archive(str(project.root), "gztar", project.root)
+    shutil.rmtree(project.root)
+    pipeline.ingest(project.schema, archive, project.out, in_place=True)
+    export(form, *options)
+    assert pitches(to, form) == pytest.approx(PITCHES, abs=2)
+
+
+@pytest.mark.slow
+def test_ctrl_c_among_the_workers_leaves_the_earlier_export(project, export, to):
+    export("webdataset")
+    before = contents(to)
+    rows = "".join(f"{number}.mp3,{number},,\n" for number in range(1500))
+    write(project.root, {f"{number}.mp3": project.root / "long.mp3" for number in range(1500)})
+    write(project.root, {"m.csv": INDEX + rows})
+    project.ingest()
+    command = [*CATALOG, "export", "set", "--format", "webdataset", "--audio", "flac", "--to", to]
+    with subprocess.Popen(command, env=project.env, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        wait_for(lambda: any(to.glob(".catalog-export/scratch/cuts/*")))
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode != 0
+    assert contents(to) == before
+    assert not (to / ".catalog-export/scratch").exists()

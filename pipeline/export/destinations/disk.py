@@ -11,6 +11,7 @@ from pipeline.export.cuts import FILE_PATTERN
 from pipeline.export.destinations.base import Destination
 from pipeline.export.record import Record
 from pipeline.storage.disk_directory import sync
+from pipeline.support.threads import do_in_threads
 
 
 class DiskDestination(Destination):
@@ -28,6 +29,7 @@ class DiskDestination(Destination):
         return f"audio/{key}"
 
     def take_audio(self, made: Path, name: str) -> None:
+        do_in_threads(sync, made.iterdir())
         _move_files(made, self.staging / name)
 
     def _prepare(self) -> None:

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import archives, audio, browse, buckets, documents, ingest, interfaces, speech_lists, tables
+from benchmarks import archives, audio, browse, buckets, documents, exports, ingest, interfaces, speech_lists, tables
 from benchmarks.harness import Bench
 
 PARTS = [ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, ingest.memory, interfaces.interfaces]
@@ -15,6 +15,8 @@ PARTS |= {"tables": tables.tables}
 PARTS |= {"browse": browse.browse}
 PARTS |= {"bucket": buckets.bucket}
 PARTS |= {part.__name__: part for part in (archives.gzip_in_place, archives.plain_in_place, archives.many_members)}
+PARTS |= {part.__name__: part for part in (exports.export_hf, exports.export_shards)}
+PARTS |= {part.__name__: part for part in (exports.export_growth, exports.export_memory)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

@@ -62,7 +62,8 @@ def _draft(survey: Survey, name: str) -> Draft | None:
     _settle_audio(draft, found)
     _settle_splits(draft, paths)
     draft.keys["columns"] = draft.keys.pop("columns")
-    draft.richness = Richness(text=True, times=True, speakers="speaker_id" in columns)
+    are_utterances = any(tier.grain == 2 for tier in tiers)
+    draft.richness = Richness(text=True, utterances=are_utterances, times=True, speakers="speaker_id" in columns)
     draft.rows = round(sum(found.rows[tier.name] for tier in tiers) * len(paths) / len(sample))
     if found.paired or not survey.clips:
         return draft

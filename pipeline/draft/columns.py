@@ -89,7 +89,8 @@ def draft_columns(survey: Survey, columns: Columns, anchor: str, audio: Naming |
     if times.unit != "s":
         keys["time_unit"] = times.unit
     has_text = "transcription" in mapped or not audio
-    return Draft(keys, doubts, richness=Richness(has_text, bool(times.columns), "speaker_id" in mapped))
+    richness = Richness(text=has_text, times=bool(times.columns), speakers="speaker_id" in mapped)
+    return Draft(keys, doubts, richness=richness)
 
 
 def _other_columns(columns: Columns, taken: Collection[str], times: Times) -> dict[str, dict[str, Any]]:

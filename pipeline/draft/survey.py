@@ -34,6 +34,8 @@ class Richness(NamedTuple):
     """What a draft's rows hold. As a tuple it sorts by what counts most."""
 
     text: bool = False
+    utterances: bool = True
+    """False where a row is one word or phone."""
     times: bool = False
     speakers: bool = False
 

@@ -77,3 +77,10 @@ def test_real_captions_are_published_without_their_film(project):
 def test_subtitles_with_no_language_in_their_name_are_taken_for_the_original(project):
     files = {"a.srt": subtitles(SENTENCES, "srt"), "a.en.srt": subtitles(ENGLISH, "srt"), "a.mp4": ""}
     assert list(drafted(project, files).transcription) == TEXTS
+
+
+def test_transcripts_win_over_their_aligned_words(project):
+    files = {}
+    for n, text in enumerate(TEXTS):
+        files |= {f"corpus/{n}.wav": "", f"corpus/{n}.lab": text, f"aligned/{n}.TextGrid": textgrid({"words": WORDS})}
+    assert drafted(project, files)["transcription"].tolist() == TEXTS

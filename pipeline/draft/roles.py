@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 from statistics import median
+from typing import NamedTuple
 
 from pipeline.audio.measure import measure
 from pipeline.draft.survey import Columns, Survey, spread
@@ -30,6 +31,14 @@ class Times:
     """The source column of each role."""
     unit: str = "s"
     doubts: list[str] = field(default_factory=list)
+
+
+class Measured(NamedTuple):
+    """A row's times as they are written, and the length of its clip."""
+
+    start: float
+    end: float
+    clip_seconds: float
 
 
 def snake_case(name: FieldName) -> str:
@@ -64,8 +73,15 @@ def find_times(survey: Survey, columns: Columns, clips: list[str | None]) -> Tim
         times.columns = pair
         roles = " and ".join(f"{quoted(name)} for the {role}" for role, name in pair.items())
         times.doubts.append(f"going by their values, this takes {roles} of each row's segment")
-    if times.columns:
-        _settle_unit(survey, times, columns, values, clips)
+    if not times.columns:
+        return times
+    spans = _spans_of(times, values)
+    measured = _with_clip_seconds(survey, spans, clips)
+    if sum(_is_cut_already(*row) for row in measured) > len(measured) / 2:
+        return Times(
+            doubts=["each clip is as long as its row's segment, so it is taken whole, as one that is cut already"]
+        )
+    _settle_unit(times, columns, spans, measured)
     return times
 
 
@@ -158,8 +174,31 @@ def _succession(spans: dict[int, tuple[float, float]], groups: list[list[int]]) 
     return sum(in_turn) / len(in_turn), sorted(filled)[len(filled) * 3 // 4]
 
 
+def _spans_of(times: Times, values: dict[FieldName, Values]) -> dict[int, tuple[float, float]]:
+    starts, (last_role, last) = values[times.columns["start"]], list(times.columns.items())[-1]
+    if last_role == "start":
+        return {row: (start, start) for row, start in enumerate(starts) if start}
+    return _spans(starts, values[last], last_role)
+
+
+def _with_clip_seconds(
+    survey: Survey, spans: dict[int, tuple[float, float]], clips: list[str | None]
+) -> list[Measured]:
+    measured = []
+    for clip, rows in spread(list(_rows_by_clip(clips).items()), _MEASURED_CLIPS):
+        if seconds := _seconds_of(survey, clip):
+            measured += [Measured(*spans[row], seconds) for row in rows if row in spans]
+    return measured
+
+
+def _is_cut_already(start: float, end: float, clip_seconds: float) -> bool:
+    """Whether the segment is about as long as the clip and ends beyond it, in seconds or in milliseconds."""
+    lengths = (clip_seconds, 1000 * clip_seconds)
+    return any(0.5 * length < end - start < 1.1 * length and end > 1.1 * length for length in lengths)
+
+
 def _settle_unit(
-    survey: Survey, times: Times, columns: Columns, values: dict[FieldName, Values], clips: list[str | None]
+    times: Times, columns: Columns, spans: dict[int, tuple[float, float]], measured: list[Measured]
 ) -> None:
     names = list(times.columns.values())
     if any(_MILLISECONDS.search(snake_case(name)) for name in names):
@@ -168,15 +207,7 @@ def _settle_unit(
         return
     if all(_is_clock(columns[name]) for name in names):
         return
-    starts, (last_role, last) = values[names[0]], list(times.columns.items())[-1]
-    if last_role == "start":
-        spans = {row: (start, start) for row, start in enumerate(starts) if start}
-    else:
-        spans = _spans(starts, values[last], last_role)
-    reaches = []
-    for clip, rows in spread(list(_rows_by_clip(clips).items()), _MEASURED_CLIPS):
-        if seconds := _seconds_of(survey, clip):
-            reaches += [spans[row][1] / seconds for row in rows if row in spans]
+    reaches = [row.end / row.clip_seconds for row in measured]
     # A segment that ends at many times its clip's length is not in seconds.
     if reaches and median(reaches) > 1100:
         times.doubts.append("the times lie beyond their clips as seconds and as milliseconds; they may count samples")

@@ -152,3 +152,10 @@ def test_a_missing_speakers_segments_are_not_cut_from_anothers_recording(project
     project.schema.write_text(yaml.safe_dump(drafted(project, {"m.tsv": index, "ann/talk.wav": tone(5)})))
     project.ingest()
     assert project.problems("row") == [(4,), (5,), (6,), (7,)]
+
+
+@pytest.mark.parametrize("times", ["{n}0,{n}2", "{n}0000,{n}2000", "0:{n}0,0:{n}2", "{n}.5,{later}.5"])
+def test_clips_that_are_cut_already_are_not_cut_again(project, times):
+    index = "".join(f"{n}.wav,{times.format(n=n, later=n + 2)},{line}\n" for n, line in enumerate(RUSSIAN, 1))
+    schema = drafted(project, {"m.csv": "file,start,end,text\n" + index} | {f"{n}.wav": tone(2) for n in (1, 2, 3)})
+    assert schema["roles"] == {"audio": "audio_path", "text": "transcription", "start": None}

@@ -25,6 +25,7 @@ _LAST_PART = r"[_.-]([^_.-]+)$"
 _BEFORE_LAST_PART = r"^(.+)[_.-][^_.-]+$"
 _MIN_SAMPLES = 2000
 _SAMPLE_NUMBERS = re.compile(r"(\d{1,12})[ \t]+(\d{1,12})[ \t]+[^\n]+")
+_TIMED_LINE = re.compile(r"\d+[.,]\d+\t\d+[.,]\d+\t")
 _AFTER_SAMPLE_NUMBERS = {
     "transcription": {"source_column": "content", "extract": r"^\d+\s+\d+\s+(.*)"},
     "start_sample": {"source_column": "content", "extract": r"^(\d+)", "dtype": "int"},
@@ -135,13 +136,17 @@ def _draft(survey: Survey, pairing: Pairing) -> Draft:
     clips = [clip for clip in pairing.texts if suffix_of(clip) == extension.lower()]
     has_one_extension = len(clips) >= len(files)
     draft = Draft({"task": "ASR"}, clips=len(files), files=files, richness=Richness(text=True))
-    has_numbers = _start_with_sample_numbers(survey, sample, encoding)
+    texts = [text for text in survey.tree.read_texts(sample, encoding, tidy=True) if isinstance(text, str)]
+    has_numbers = _start_with_sample_numbers(texts)
     folders = {posixpath.dirname(path) for path in files}
     are_splits = len(folders) == 1 or are_split_names([posixpath.basename(folder) for folder in folders])
     is_uneven = len({path.count("/") for path in files}) > 1
     is_beside = all(stem_of(clip) == stem_of(text) for clip, text in pairing.texts.items())
     if pairing.has_variants:
         _row_for_each_clip(survey, draft, pairing, clips, extension)
+    elif sum(bool(_TIMED_LINE.match(text)) for text in texts) > len(texts) / 2:
+        _row_for_each_text(survey, draft, pairing, extension if has_one_extension else "")
+        _row_for_each_label(draft)
     elif is_beside and has_one_extension and not has_numbers and (are_splits or is_uneven):
         pattern = f"**/*{pairing.ending}"
         draft.keys |= {"root_strategy": "paired_glob", "file_pattern": pattern, "audio_extension": extension}
@@ -157,9 +162,8 @@ def _draft(survey: Survey, pairing: Pairing) -> Draft:
     return draft
 
 
-def _start_with_sample_numbers(survey: Survey, paths: list[str], encoding: str) -> bool:
+def _start_with_sample_numbers(texts: list[str]) -> bool:
     """Digits that are read aloud, or two years, lie too close together to be a clip's first and last sample."""
-    texts = [text for text in survey.tree.read_texts(paths, encoding, tidy=True) if isinstance(text, str)]
     matches = filter(None, map(_SAMPLE_NUMBERS.fullmatch, texts))
     return sum(int(match[2]) - int(match[1]) > _MIN_SAMPLES for match in matches) > _NEARLY_ALL * len(texts)
 
@@ -177,6 +181,18 @@ def _row_for_each_text(survey: Survey, draft: Draft, pairing: Pairing, extension
     draft.keys |= {"root_strategy": "glob", "file_pattern": pattern, "columns": columns}
     add_folder_columns(draft, alike)
     draft.files = sorted(matching(pattern, candidates))
+
+
+def _row_for_each_label(draft: Draft) -> None:
+    """Audacity's label tracks have a start, an end and a text on each line, so each file is read as a table."""
+    columns = draft.keys["columns"] | {
+        "transcription": {"source_column": 2},
+        "start_time": {"source_column": 0, "dtype": "float"},
+        "end_time": {"source_column": 1, "dtype": "float"},
+    }
+    layout = {"index_files": draft.keys["file_pattern"], "separator": "\t", "has_header": False, "quoting": "none"}
+    draft.keys = {"task": "ASR"} | layout | {"base_audio_path": ".", "columns": columns}
+    draft.richness = draft.richness._replace(times=True)
 
 
 def _row_for_each_clip(survey: Survey, draft: Draft, pairing: Pairing, clips: list[str], extension: str) -> None:

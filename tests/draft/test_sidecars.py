@@ -65,3 +65,16 @@ def test_a_second_tree_of_texts_gives_no_rows(project, other):
         files |= {own.format(who=who, n=n): said(n), other.format(who=who, n=n): "Else.", f"wav/{who}/{n}.wav": ""}
     init(project, files)
     assert published(project, "transcription") == in_order((said(n),) for _, n in TAKES)
+
+
+@pytest.mark.parametrize(
+    ("text", "clip"),
+    [("{who}.txt", "{who}.wav"), ("labels/{who}.txt", "wav/{who}.wav"), ("txt/{who}/1.txt", "wav/{who}/1.wav")],
+)
+def test_a_label_track_gives_a_row_for_each_line(project, text, clip):
+    files = {clip.format(who=who): "" for who, _ in TAKES}
+    for who in ("ann", "bob"):
+        files[text.format(who=who)] = "".join(f"{n}.250000\t{n}.750000\t{said(who)} {n}\n" for n in range(4))
+    init(project, files)
+    expected = [(clip.format(who=who), f"{said(who)} {n}", n + 0.25, n + 0.75) for who, n in TAKES]
+    assert published(project, "audio_path", "transcription", "start_time", "end_time") == in_order(expected)

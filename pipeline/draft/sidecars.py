@@ -54,10 +54,25 @@ def text_sidecar_drafts(survey: Survey) -> list[Draft]:
         if not (survey.clips and survey.others[suffix]):
             continue
         originals = [path for path in survey.others[suffix] if not is_backup(common_folder([path]))]
-        for pairing in _pairings(survey, originals or survey.others[suffix]):
+        paths = _without_pointers(survey, originals or survey.others[suffix])
+        if not paths:
+            continue
+        for pairing in _pairings(survey, paths):
             if pairing.texts:
                 drafts.append(_draft(survey, pairing))
     return drafts
+
+
+def _without_pointers(survey: Survey, paths: list[str]) -> list[str]:
+    """Less the folders whose files only hold the path of the real one, as THCHS-30's `../data/A2_0.wav.trn`."""
+    one_by_folder = {posixpath.dirname(path): path for path in paths}
+    if len(one_by_folder) > SAMPLE_ROWS:
+        return paths
+    pointing = set()
+    for folder, path in one_by_folder.items():
+        if survey.head(path).rstrip().endswith(f"/{posixpath.basename(path)}".encode()):
+            pointing.add(folder)
+    return [path for path in paths if posixpath.dirname(path) not in pointing]
 
 
 def _pairings(survey: Survey, paths: list[str]) -> list[Pairing]:

@@ -78,3 +78,12 @@ def test_a_label_track_gives_a_row_for_each_line(project, text, clip):
     init(project, files)
     expected = [(clip.format(who=who), f"{said(who)} {n}", n + 0.25, n + 0.75) for who, n in TAKES]
     assert published(project, "audio_path", "transcription", "start_time", "end_time") == in_order(expected)
+
+
+def test_a_path_to_the_transcript_is_no_transcript(project):
+    files = {}
+    for n in range(4):
+        files |= {f"data/A_{n}.wav": "", f"data/A_{n}.wav.trn": said(n)}
+        files |= {f"train/A_{n}.wav": "", f"train/A_{n}.wav.trn": f"../data/A_{n}.wav.trn\n"}
+    init(project, files)
+    assert published(project, "audio_path", "transcription") == [(f"data/A_{n}.wav", said(n)) for n in range(4)]

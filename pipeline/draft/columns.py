@@ -103,7 +103,9 @@ def _other_columns(columns: Columns, taken: Collection[str], times: Times) -> di
             if not all(cells):
                 mapped[time_names[source]]["optional"] = True
         elif any(cells) or isinstance(source, str):
-            name = name_for(source, [*taken, *mapped, *time_names.values()])
+            # By its name alone, `audio_path` would be taken for the audio.
+            wish = "audio_name" if name_for(source, []) == "audio_path" else source
+            name = name_for(wish, [*taken, *mapped, *time_names.values()])
             dtype = "category" if name == "speaker_id" else dtype_of(cells)
             typed = {} if dtype == "string" else {"dtype": dtype}
             mapped[name] = {"source_column": source, **typed, "optional": True}

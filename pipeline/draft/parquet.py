@@ -53,6 +53,10 @@ def _draft(survey: Survey, files: list[Parquet]) -> Draft | None:
     filled = [file for file in files if file.row_count]
     if not filled:
         return None
+    names = set(map(str, filled[0].fields()))
+    if any(name.endswith(".array") and name.removesuffix("array") + "sampling_rate" in names for name in names):
+        survey.notes.append(f"{quoted(paths[0])} holds its audio as lists of numbers; save it as WAV or FLAC bytes.")
+        return None
     columns = _sample(survey, spread(filled, _SAMPLED_FILES))
     if (embedded := _embedded_audio(filled[0])) is not None:
         draft = _embedded_draft(survey, columns, embedded)

@@ -5,6 +5,8 @@ import zipfile
 from itertools import product
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import yaml
 
@@ -274,3 +276,15 @@ def test_a_folder_of_books_is_no_language(project):
         files[f"{home}/metadata.csv"] = "".join(f"c{n}|{said(home)} {n}\n" for n in range(3))
         files |= {f"{home}/wavs/c{n}.wav": "" for n in range(3)}
     assert "language" not in init(project, files)
+
+
+def test_audio_as_lists_of_numbers_is_refused_by_name(project):
+    audio = [{"array": [0.5, 0.25], "sampling_rate": 8000, "path": "a.wav"}] * len(LINES)
+    project.root.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table({"audio": audio, "text": LINES}), project.root / "train.parquet")
+    assert "lists of numbers" in project.run("init", project.root, status=1).stderr
+
+
+def test_a_column_called_audio_path_with_no_audio_is_kept_as_text(project):
+    init(project, {"m.tsv": "audio_path\ttext\n" + "".join(f"c{n}\t{line}\n" for n, line in enumerate(LINES))})
+    assert published(project, "audio_name", "text") == [(f"c{n}", line) for n, line in enumerate(LINES)]

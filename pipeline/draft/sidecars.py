@@ -13,6 +13,7 @@ from pipeline.draft.folders import add_folder_columns, are_split_names, folder_l
 from pipeline.draft.lines import is_paperwork
 from pipeline.draft.patterns import kind_of, matching, narrowest_pattern
 from pipeline.draft.survey import SAMPLE_ROWS, Draft, Richness, Survey, spread
+from pipeline.draft.tiers import Tier
 from pipeline.readers.recognising import HEAD_BYTES
 from pipeline.support.filenames import stem_of, suffix_of
 
@@ -25,7 +26,7 @@ _LAST_PART = r"[_.-]([^_.-]+)$"
 _BEFORE_LAST_PART = r"^(.+)[_.-][^_.-]+$"
 _MIN_SAMPLES = 2000
 _SAMPLE_NUMBERS = re.compile(r"(\d{1,12})[ \t]+(\d{1,12})[ \t]+[^\n]+")
-_TIMED_LINE = re.compile(r"\d+[.,]\d+\t\d+[.,]\d+\t")
+_TIMED_LINE = re.compile(r"(\d+[.,]\d+)\t(\d+[.,]\d+)\t(.*)")
 _AFTER_SAMPLE_NUMBERS = {
     "transcription": {"source_column": "content", "extract": r"^\d+\s+\d+\s+(.*)"},
     "start_sample": {"source_column": "content", "extract": r"^(\d+)", "dtype": "int"},
@@ -161,7 +162,7 @@ def _draft(survey: Survey, pairing: Pairing) -> Draft:
         _row_for_each_clip(survey, draft, pairing, clips, extension)
     elif sum(bool(_TIMED_LINE.match(text)) for text in texts) > len(texts) / 2:
         _row_for_each_text(survey, draft, pairing, extension if has_one_extension else "")
-        _row_for_each_label(draft)
+        _row_for_each_label(draft, texts)
     elif is_beside and has_one_extension and not has_numbers and (are_splits or is_uneven):
         pattern = f"**/*{pairing.ending}"
         draft.keys |= {"root_strategy": "paired_glob", "file_pattern": pattern, "audio_extension": extension}
@@ -198,7 +199,7 @@ def _row_for_each_text(survey: Survey, draft: Draft, pairing: Pairing, extension
     draft.files = sorted(matching(pattern, candidates))
 
 
-def _row_for_each_label(draft: Draft) -> None:
+def _row_for_each_label(draft: Draft, texts: list[str]) -> None:
     """Audacity's label tracks have a start, an end and a text on each line, so each file is read as a table."""
     columns = draft.keys["columns"] | {
         "transcription": {"source_column": 2},
@@ -207,7 +208,10 @@ def _row_for_each_label(draft: Draft) -> None:
     }
     layout = {"index_files": draft.keys["file_pattern"], "separator": "\t", "has_header": False, "quoting": "none"}
     draft.keys = {"task": "ASR"} | layout | {"base_audio_path": ".", "columns": columns}
-    draft.richness = draft.richness._replace(times=True)
+    labels = Tier("labels")
+    for start, end, label in _TIMED_LINE.findall("\n".join(texts)):
+        labels.intervals.append((float(start.replace(",", ".")), float(end.replace(",", ".")), label))
+    draft.richness = draft.richness._replace(utterances=labels.grain == 2, times=True)
 
 
 def _row_for_each_clip(survey: Survey, draft: Draft, pairing: Pairing, clips: list[str], extension: str) -> None:

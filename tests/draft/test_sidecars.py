@@ -87,3 +87,11 @@ def test_a_path_to_the_transcript_is_no_transcript(project):
         files |= {f"train/A_{n}.wav": "", f"train/A_{n}.wav.trn": f"../data/A_{n}.wav.trn\n"}
     init(project, files)
     assert published(project, "audio_path", "transcription") == [(f"data/A_{n}.wav", said(n)) for n in range(4)]
+
+
+def test_transcripts_win_over_a_label_track_of_phones(project):
+    files = {}
+    for n in range(3):
+        files |= {f"{n}.wav": "", f"{n}.txt": said(n), f"{n}.lab": "0.00\t0.08\tdh\n0.08\t0.15\tih\n"}
+    init(project, files)
+    assert published(project, "transcription") == [(said(n),) for n in range(3)]

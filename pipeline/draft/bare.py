@@ -1,13 +1,15 @@
-"""The draft of audio that nothing describes, and the files that rule it out."""
+"""The drafts of last resort: audio that nothing describes, and a table with no text."""
 
+import posixpath
 import re
 
 from pipeline.draft.anchors import common_folder
+from pipeline.draft.encoding import declare_encoding, guess_encoding
 from pipeline.draft.lines import is_paperwork
 from pipeline.draft.survey import SPLIT_NAMES, Draft, Survey, spread
 from pipeline.readers.recognising import recognise
 from pipeline.schema.formats import format_of_suffix
-from pipeline.support.filenames import stem_of
+from pipeline.support.filenames import stem_of, suffix_of
 
 _SAMPLE_FILES = 20
 _FORMATS_OF_SPEECH = frozenset({"textgrid", "eaf", "vtt", "srt", "festival", "stm"})
@@ -74,4 +76,18 @@ def bare_audio_draft(survey: Survey) -> Draft:
         draft.doubts.append(f"each clip's folder is taken for its {name}")
     if count < survey.clips:
         draft.doubts.append(f"{survey.clips - count:,} clips that are not {suffix} are left out")
+    return draft
+
+
+def bare_table_draft(survey: Survey) -> Draft | None:
+    """For a dataset that is one table with a header, though no column looks like text."""
+    tables = [table for table in survey.tables if suffix_of(table.path) in (".csv", ".tsv")]
+    if len(tables) != 1 or not tables[0].rows or tables[0].keys.get("has_header") is False:
+        return None
+    (table,) = tables
+    keys = {"task": "OTH", "root_strategy": "index", "index_file": posixpath.basename(table.path)} | table.keys
+    draft = Draft(
+        keys, ["found no audio and no column of text, so the table is published as it is"], files=[table.path]
+    )
+    declare_encoding(draft, guess_encoding(survey.tree, [table.path]))
     return draft

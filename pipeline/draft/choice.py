@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from pipeline.draft.bare import bare_audio_draft, describing_files, transcripts_among
+from pipeline.draft.bare import bare_audio_draft, bare_table_draft, describing_files, transcripts_among
 from pipeline.draft.survey import Draft, Survey
 from pipeline.readers.recognising import UNMISTAKABLE, recognise
 from pipeline.support.errors import CatalogError
@@ -16,7 +16,7 @@ _MAX_NAMED = 8
 
 def choose(survey: Survey, drafts: list[Draft], source: Place) -> Draft:
     if not drafts:
-        return _audio_alone(survey, source)
+        return _last_resort(survey, source)
     best = _richest(drafts)
     if best.clips < _NEARLY_ALL * survey.clips and "record_path" not in best.keys:
         best.doubts.append(f"this explains about {best.clips:,} of the {survey.clips:,} audio files")
@@ -41,8 +41,10 @@ def _weight(draft: Draft) -> tuple[bool, bool, int]:
     return draft.richness.times, draft.keys["task"] == "ASR", max(draft.rows, len(draft.files))
 
 
-def _audio_alone(survey: Survey, source: Place) -> Draft:
-    """Only if nothing seems to describe the audio."""
+def _last_resort(survey: Survey, source: Place) -> Draft:
+    """A lone table, or the audio alone if nothing seems to describe it."""
+    if not (survey.clips or survey.archives or survey.notes) and (draft := bare_table_draft(survey)):
+        return draft
     unexplained = list(dict.fromkeys(survey.transcripts + describing_files(survey)))
     if survey.clips and not unexplained and not survey.notes:
         return bare_audio_draft(survey)

@@ -288,3 +288,8 @@ def test_audio_as_lists_of_numbers_is_refused_by_name(project):
 def test_a_column_called_audio_path_with_no_audio_is_kept_as_text(project):
     init(project, {"m.tsv": "audio_path\ttext\n" + "".join(f"c{n}\t{line}\n" for n, line in enumerate(LINES))})
     assert published(project, "audio_name", "text") == [(f"c{n}", line) for n, line in enumerate(LINES)]
+
+
+def test_a_lone_table_with_no_text(project):
+    init(project, {"data.csv": "a,b\n1,x\n"})
+    assert published(project, "a", "b") == [(1, "x")]

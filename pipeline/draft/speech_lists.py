@@ -18,6 +18,7 @@ from pipeline.schema.formats import FORMATS
 from pipeline.storage.tree import folders_above
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of
+from pipeline.support.text import listed
 
 _SAMPLE_FILES = 30
 _MAX_NAMES = 20
@@ -153,6 +154,9 @@ def _draft(survey: Survey, form: str, paths: list[str], pattern: str | list[str]
     # Copies of a clip, as in a Festival voice's wav/ and orig/, are explained too.
     draft.clips = min(survey.clips, round(draft.rows * namesakes / len(mentions)))
     _say_where_audio_is(draft, columns["audio_path"], places)
+    splits = SPLIT_NAMES.intersection(part for folder, _ in places for part in folder.split("/"))
+    if len(splits) > 1:
+        draft.doubts.append(f"one list serves the folders {listed(sorted(splits))}, so its rows are not split")
     draft.keys["columns"] = columns
     if share < 0.5:
         accept_missing_audio(draft)

@@ -293,3 +293,9 @@ def test_a_column_called_audio_path_with_no_audio_is_kept_as_text(project):
 def test_a_lone_table_with_no_text(project):
     init(project, {"data.csv": "a,b\n1,x\n"})
     assert published(project, "a", "b") == [(1, "x")]
+
+
+def test_one_list_for_several_splits_is_said_not_to_be_split(project):
+    files = {f"wav/{split}/S1/{split}{n}.wav": "" for split, n in product(("train", "test"), range(3))}
+    lines = [f"{Path(clip).stem} {said(clip)}\n" for clip in files]
+    assert "its rows are not split" in init(project, files | {"transcript/all.txt": "".join(lines)})

@@ -5,7 +5,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
@@ -19,16 +19,12 @@ _STOP_SECONDS = 1
 
 
 @contextmanager
-def serving(settings: Settings, port: int) -> Iterator[str]:
-    """Yields the address. Port 0 stands for any free one.
+def serving(settings: Settings, *ports: int) -> Iterator[str]:
+    """Yields the address, which has the first of the ports that is free. Port 0 stands for any.
 
     The server has a thread of its own, which shares no remembered listing of a bucket with the caller.
     """
-    try:
-        listener = socket.create_server((HOST, port))
-    except OSError as error:
-        raise CatalogError(f"port {port}", os.strerror(error.errno or 0), "Choose another with --port.") from None
-    with listener, _scratch() as scratch:
+    with _listener(ports) as listener, _scratch() as scratch:
         app = make_app(settings, Path(scratch))
         config = uvicorn.Config(
             app, log_config=None, access_log=False, ws="none", lifespan="off", timeout_graceful_shutdown=_STOP_SECONDS
@@ -41,6 +37,17 @@ def serving(settings: Settings, port: int) -> Iterator[str]:
         finally:
             server.should_exit = True
             thread.join()
+
+
+def _listener(ports: tuple[int, ...]) -> socket.socket:
+    *preferred, last = ports
+    for port in preferred:
+        with suppress(OSError, OverflowError):
+            return socket.create_server((HOST, port))
+    try:
+        return socket.create_server((HOST, last))
+    except OSError as error:
+        raise CatalogError(f"port {last}", os.strerror(error.errno or 0), "Choose another with --port.") from None
 
 
 def _scratch() -> tempfile.TemporaryDirectory[str]:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 @with_settings
 def dev(settings: Settings, port: int) -> None:
-    """Start Dagster's UI and daemon on this machine."""
+    """Start Dagster's UI and daemon on this machine, and the catalog's browser."""
     from pipeline.orchestration.server import serve
 
     serve(settings, port, say)

@@ -4,9 +4,12 @@ from typing import Any
 
 import dagster as dg
 
+from pipeline.browse.paths import dataset_path
 from pipeline.orchestration import checks, keys, ops
+from pipeline.orchestration.links import link_to
 from pipeline.orchestration.listing import Labels, Shape
 from pipeline.orchestration.step import OP_DATASET_TAG
+from pipeline.support.settings import Settings
 
 PARQUET_KIND = {"dagster/kind/parquet": ""}
 
@@ -48,10 +51,11 @@ def dataset_asset(dataset_id: str, shape: Shape, labels: Labels) -> dg.AssetsDef
     )
 
 
-def orphan_asset(dataset_id: str) -> dg.AssetSpec:
+def orphan_asset(dataset_id: str, settings: Settings) -> dg.AssetSpec:
     """It cannot be run, and other assets can still read it."""
     description = "No schema has this id: it was deleted, or is kept elsewhere. The table stays as it was published."
     spec = dg.AssetSpec(keys.dataset_key(dataset_id), description=description, group_name="orphaned", kinds={"parquet"})
+    spec = spec.merge_attributes(metadata=link_to(dataset_path(dataset_id), settings))
     return spec.with_io_manager_key(keys.IO_MANAGER_KEY)
 
 

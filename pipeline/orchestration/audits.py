@@ -7,10 +7,12 @@ import dagster as dg
 from pipeline.audit import run
 from pipeline.audit.checks import CHECKS
 from pipeline.audit.summary import CLIPS, Audit
+from pipeline.browse.paths import dataset_path
 from pipeline.catalog.dataset import Dataset
 from pipeline.orchestration import keys
 from pipeline.orchestration.assets import after
 from pipeline.orchestration.failures import plain_failures
+from pipeline.orchestration.links import link_to
 from pipeline.orchestration.listing import Labels
 from pipeline.orchestration.markup import table
 from pipeline.orchestration.metadata import Metadata
@@ -37,6 +39,7 @@ def audit_asset(dataset_id: str, labels: Labels, settings: Settings) -> dg.Asset
                 description=description,
                 group_name="audits",
                 tags=labels.tags,
+                metadata=link_to(dataset_path(dataset_id, "problems"), settings),
                 kinds={"parquet"},
             )
         },

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import dagster as dg
 
+from pipeline.browse.paths import dataset_path
 from pipeline.catalog.dataset import published_ids
 from pipeline.catalog.descriptions import description_of
 from pipeline.ingestion.discovery import find_source
 from pipeline.orchestration import partitions
 from pipeline.orchestration.keys import identifier
+from pipeline.orchestration.links import link_to
 from pipeline.schema.descriptions import Description, describe
 from pipeline.schema.registry import Entry, scan
 from pipeline.storage.archives.roots import find_data
@@ -80,7 +82,8 @@ def has_data(entry: Entry, settings: Settings) -> bool:
 def _labels_of(entry: Entry, settings: Settings) -> Labels:
     is_present = bool(entry.needs) or has_data(entry, settings)
     data_tag = {"data": "present" if is_present else "absent"}
-    metadata: dict[str, dg.MetadataValue[str]] = {"schema_file": dg.MetadataValue.path(entry.file)}
+    metadata = link_to(dataset_path(entry.id), settings)
+    metadata["schema_file"] = dg.MetadataValue.path(entry.file)
     if entry.error:
         return Labels(None, f"This schema is invalid: {code(entry.error, 2000)}", "invalid", data_tag, metadata)
     schema = entry.schema

@@ -23,7 +23,7 @@ _SENSORS = (schema_commit_sensor, reload_sensor, new_data_sensor, after_ingest_s
 def build_definitions(settings: Settings) -> dg.Definitions:
     """They set no executor and no `io_manager`, so that they merge into any project."""
     listing = list_datasets(settings)
-    assets: list[dg.AssetsDefinition | dg.AssetSpec] = [orphan_asset(dataset_id) for dataset_id in listing.orphans]
+    assets: list[dg.AssetsDefinition | dg.AssetSpec] = [orphan_asset(name, settings) for name in listing.orphans]
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
         for dataset_id, shape in listing.shapes.items():
             assets.append(dataset_asset(dataset_id, shape, listing.labels[dataset_id]))

@@ -12,6 +12,7 @@ from pipeline.ingestion.failures import last_failure
 from pipeline.orchestration import keys
 from pipeline.orchestration.assets import after
 from pipeline.orchestration.failures import plain_failures, worded
+from pipeline.orchestration.links import link_to
 from pipeline.orchestration.listing import Listing
 from pipeline.orchestration.markup import table
 from pipeline.orchestration.metadata import Metadata
@@ -40,6 +41,7 @@ def catalog_asset(listing: Listing, settings: Settings) -> dg.AssetsDefinition:
         key=keys.CATALOG_KEY,
         ins=after([*listing.shapes, *listing.orphans]),
         group_name="overview",
+        metadata=link_to("/", settings),
         kinds={"parquet"},
     )
     def catalog(context: dg.AssetExecutionContext) -> None:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import dagster as dg
@@ -14,6 +15,7 @@ import psutil
 import yaml
 from filelock import FileLock, Timeout
 
+from pipeline.browse.server import serving
 from pipeline.orchestration.keys import BACKGROUND_TAG
 from pipeline.support.errors import CatalogError
 from pipeline.support.places import parse_local
@@ -39,11 +41,12 @@ def serve(settings: Settings, port: int, say: Callable[[str], None]) -> None:
         raise CatalogError("CATALOG_CRON", fault, f"The default is {quoted(Settings.cron)}.") from None
     home = parse_local(os.environ.get("DAGSTER_HOME") or local_folder(settings.out) / ".dagster")
     try:
-        with FileLock(home / "catalog-dev.lock", timeout=0):
+        with FileLock(home / "catalog-dev.lock", timeout=0), serving(settings, port + 1, 0) as browser_url:
             _configure(home)
             _fail_cut_off_runs(home)
             say(f"Starting Dagster at http://{HOST}:{port}/assets (Ctrl-C stops it)")
-            _supervise(settings, home, port)
+            say(f"To look at the datasets and listen to them: {browser_url}")
+            _supervise(replace(settings, browser_url=browser_url), home, port)
     except Timeout:
         raise CatalogError(
             home, "another `catalog dev` uses this folder", "Stop it, or choose another --out."

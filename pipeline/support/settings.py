@@ -25,6 +25,8 @@ class Settings:
     schema_repo: str | None = field(default=None, repr=False)  # It may hold a password.
     in_place: bool = False
     """Whether archives are read where they lie, and not unpacked."""
+    browser_url: str | None = None
+    """Where `catalog browse` answers, for the assets to link to."""
 
     @classmethod
     def from_env(cls, schemas: Path | None = None, data: Place | None = None, out: Place | None = None) -> "Settings":
@@ -36,6 +38,7 @@ class Settings:
             cron=os.environ.get("CATALOG_CRON") or cls.cron,
             schema_repo=None if schemas else os.environ.get("CATALOG_SCHEMA_REPO") or None,
             in_place=archives_in_place(),
+            browser_url=os.environ.get("CATALOG_BROWSER_URL") or None,
         )
 
     def to_env(self) -> dict[str, str]:
@@ -46,6 +49,7 @@ class Settings:
             "CATALOG_CRON": self.cron,
             "CATALOG_SCHEMA_REPO": self.schema_repo or "",
             "CATALOG_ARCHIVES": "in-place" if self.in_place else "unpack",
+            "CATALOG_BROWSER_URL": self.browser_url or "",
         }
 
 

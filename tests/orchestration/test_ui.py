@@ -1,6 +1,7 @@
 """The state that Dagster derives and shows, under one `catalog dev`. Each test has datasets of its own."""
 
 import shutil
+from urllib.request import urlopen
 
 import pytest
 
@@ -35,6 +36,17 @@ def test_the_catalog_shows_every_dataset_with_the_troubled_first(live):
     assert statuses[-1] == ("absent", "no_data")
     assert "resources.catalog.config.max_unresolved" in live.metadata("/catalog")["needs_attention"][0]["error"]
     assert len(live.asset("/catalog", "dependencyKeys { path }")["dependencyKeys"]) == len(statuses) == 7
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [("español", "hola"), ("broken", "broken"), ("audits/example-index", "Bad audio"), ("/catalog", "Datasets")],
+)
+def test_each_asset_links_to_its_page_in_the_browser(live, name, shown):
+    entries = live.asset(name, "metadataEntries { label ... on UrlMetadataEntry { url } }")["metadataEntries"]
+    (url,) = [entry["url"] for entry in entries if entry["label"] == "browse"]
+    with urlopen(url) as page:
+        assert shown in page.read().decode()
 
 
 def test_sensors_say_what_they_do_and_wait_for(live):

@@ -53,6 +53,7 @@ class DecodedRecordings:
             return open(target, "rb")
 
     def _make_room(self) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         kept_bytes = 0
         for file in sorted(self._folder.iterdir(), key=os.path.getmtime, reverse=True):
             kept_bytes += file.stat().st_size

@@ -1,12 +1,13 @@
 """Serves the pages on loopback."""
 
 import os
+import shutil
 import socket
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 import uvicorn
 
@@ -25,7 +26,7 @@ def serving(settings: Settings, *ports: int) -> Iterator[str]:
     The server has a thread of its own, which shares no remembered listing of a bucket with the caller.
     """
     with _listener(ports) as listener, _scratch() as scratch:
-        app = make_app(settings, Path(scratch))
+        app = make_app(settings, scratch)
         config = uvicorn.Config(
             app, log_config=None, access_log=False, ws="none", lifespan="off", timeout_graceful_shutdown=_STOP_SECONDS
         )
@@ -50,7 +51,11 @@ def _listener(ports: tuple[int, ...]) -> socket.socket:
         raise CatalogError(f"port {last}", os.strerror(error.errno or 0), "Choose another with --port.") from None
 
 
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    """For converted audio. It is not in the system's folder for such files, which may be in memory."""
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    return tempfile.TemporaryDirectory(prefix="browse-", dir=cache_folder(), ignore_cleanup_errors=True)
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """Made when audio is decoded. It is not in the system's folder for such files, which may be in memory."""
+    folder = cache_folder() / f"browse-{uuid4().hex}"
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

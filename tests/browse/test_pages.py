@@ -141,12 +141,14 @@ def test_the_wheel_holds_the_templates_and_the_static_files(tmp_path):
 
 @pytest.mark.slow
 def test_the_command_serves_until_it_is_stopped_and_leaves_nothing(project):
-    project.add(ONE_ROW).ingest()
+    project.add_examples("example-json").run("ingest")
     command = [*CATALOG, "browse", "--port", str(free_port())]
     with subprocess.Popen(command, env=project.env, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = re.search(r"http\S+", server.stdout.readline())[0]
-            assert Visitor(address).texts() == ["x"]
+            visitor = Visitor(address)
+            assert visitor.hear(visitor.players("/datasets/example-json")[0]).any()
+            assert len(list(project.home.glob("cache/*/browse-*"))) == 1
         finally:
             server.terminate()
     assert server.returncode == 0

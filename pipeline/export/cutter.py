@@ -1,6 +1,7 @@
 """Makes the audio files of some recordings. Worker processes load this."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ def cut_each(recordings: list[Any], folder: str, conversion: Any) -> Iterator[li
     A recording is its path, the first four fields of its `Sound`, and its cuts as start, stop and file name. Where the
     stops are None, it is converted only if the trainer could not read it from those starts.
     """
+    _keep_freed_memory()
     for path, sound, cuts in recordings:
         try:
             outcome, changes = _cut_one(path, Sound(*sound), cuts, Path(folder), Conversion(*conversion))
@@ -29,6 +31,12 @@ def cut_each(recordings: list[Any], folder: str, conversion: Any) -> Iterator[li
         except (OSError, soundfile.SoundFileError) as error:
             outcome, notes = NOT_WRITTEN, [str(error)]
         yield [(outcome, notes)]
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc keeps twice the largest block that was freed. Short of that, each clip faults its pages in anew."""
+    bytes(16_000_000)
 
 
 def _cut_one(

@@ -59,19 +59,19 @@ def _clips(bench, count):
     return count
 
 
-def _segments(bench, rows, rows_a_recording):
-    """Segments of 10 ms, so that there can be millions. The recordings are MP3s, and all alike."""
+def _segments(bench, rows, rows_a_recording, suffix):
+    """Segments of 10 ms, so that there can be millions. The recordings are all alike."""
     root = bench.fresh("segments")
     (root / "clips").mkdir(parents=True)
     noise = np.random.default_rng(bench.seed).uniform(-0.1, 0.1, rows_a_recording * 441)
-    soundfile.write(root / "clips/0.mp3", noise, 44100)
+    soundfile.write(first := root / f"clips/0.{suffix}", noise, 44100)
     for number in range(1, -(-rows // rows_a_recording)):
-        (root / f"clips/{number}.mp3").hardlink_to(root / "clips/0.mp3")
+        (root / f"clips/{number}.{suffix}").hardlink_to(first)
     with open(root / "list.csv", "w") as index:
         index.write("file,text,start,end\n")
         for row in range(rows):
             recording, at = divmod(row, rows_a_recording)
-            index.write(f"{recording}.mp3,This is what is said in row {row}.,{at / 100},{(at + 1) / 100}\n")
+            index.write(f"{recording}.{suffix},This is what is said in row {row}.,{at / 100},{(at + 1) / 100}\n")
     pipeline.ingest(SCHEMA | {"columns": SCHEMA["columns"] | TIMES}, root, bench.fresh())
 
 
@@ -125,15 +125,16 @@ def export_growth(bench):
     for form in runs[0]:
         compare(f"Clips, {form}", runs[0][form], runs[1][form])
     runs = []
-    for rows in (round(10_000 * bench.scale), round(100_000 * bench.scale)):
-        _segments(bench, rows, rows)
-        runs.append(_ours(bench, "kaldi", *TO_FLAC))
-    compare("Segments of one MP3, kaldi at 16 kHz", *runs)
+    for rows in (round(3_000 * bench.scale), round(30_000 * bench.scale)):
+        _segments(bench, rows, rows, "mp3")
+        runs.append({form: _ours(bench, form) for form in ("hf", "nemo")} | {"kaldi": _ours(bench, "kaldi", *TO_FLAC)})
+    for form in runs[0]:
+        compare(f"Segments of one MP3, {form}", runs[0][form], runs[1][form])
 
 
 def export_memory(bench):
     rows = round(5_000_000 * bench.scale)
-    _segments(bench, rows, 1_000)
+    _segments(bench, rows, 5_000, "wav")
     heading(f"{rows:,} segments", "Seconds", "Peak (MB)")
     for form in FORMATS:
         seconds, _, peak = _ours(bench, form)

@@ -132,3 +132,16 @@ def test_ctrl_c_among_the_workers_leaves_the_earlier_export(project, export, to)
     assert process.returncode != 0
     assert contents(to) == before
     assert not (to / ".catalog-export/scratch").exists()
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("options", [[], ["--sample-rate", 8000]])
+def test_a_partition_that_loses_every_row_gets_no_file(project, export, to, form, options):
+    damaged = bytearray(encode("flac", sweep(4)))
+    damaged[3000:3600] = bytes(600)
+    index = "file,text,split,start,end\nplain.wav,one,a,,\nempty.wav,two,b,,\nbad.sph,three,c,2,3\n"
+    files = {"m.csv": index, "empty.wav": b"", "bad.sph": bytes(damaged)}
+    project.add(files, task="TTS", columns=speech() | columns("split", start="float", end="float")).ingest()
+    result = export(form, "--force", *options)
+    assert result["splits"] == {"a": 1}
+    assert result["left_out"] == {"bad_audio": 2}

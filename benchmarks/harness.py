@@ -17,11 +17,21 @@ from benchmarks import corpora
 
 CATALOG = [sys.executable, "-m", "pipeline"]
 # Started by a small process, because Linux counts a parent's memory into its child's peak.
+# The system's own peak is that of one process, so the sum with its workers is sampled too.
 _MEASURE = """
-import resource, subprocess, sys, time
+import contextlib, psutil, resource, subprocess, sys, threading, time
+sums = [0]
+def watch():
+    while True:
+        time.sleep(0.2)
+        with contextlib.suppress(psutil.Error):
+            sums.append(sum(it.memory_info().rss for it in psutil.Process().children(recursive=True)))
+threading.Thread(target=watch, daemon=True).start()
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss])
+seconds = time.perf_counter() - start
+largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print([seconds, max(largest, *sums)])
 """
 
 
@@ -56,12 +66,12 @@ def median_seconds(work, before=lambda: None, repeats=5, warm_up=True):
 
 
 def process(*command):
-    """The seconds and the peak megabytes of a whole process."""
+    """The seconds and the peak megabytes of a whole process, with its workers."""
     done = subprocess.run([sys.executable, "-c", _MEASURE, *map(str, command)], capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr)
     seconds, peak = json.loads(done.stdout)
-    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return seconds, peak / 1e6
 
 
 def reference_load(schema, root):

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from pipeline.draft.anchors import common_folder
 from pipeline.draft.claims import Hits, Namesakes, own_hits
 from pipeline.draft.roles import are_segments
 from pipeline.draft.survey import Columns, Sample, Survey
+from pipeline.mapping.containing import ContainsSearch
 from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
-from pipeline.mapping.search import Search
+from pipeline.mapping.searched_files import SearchedFiles
 from pipeline.schema import FieldName, load_schema
 from pipeline.support.filenames import AUDIO_SUFFIXES, fold, stem_of, suffix_of
 
@@ -111,13 +114,12 @@ class AudioFinder:
         keys = [name for name in keys if max(map(len, self.values[name])) < 200]
         if not keys or not self.survey.clips:
             return {}
-        tree = self.survey.tree
-        search = Search(tree, [self.anchor], self.survey.audio_suffixes.most_common(1)[0][0], strict=False)
-        found = search.contains([value for name in keys for value in self.values[name]]).files.reshape(len(keys), -1)
-        hits = {
-            name: {row: [search.paths[at].as_py()] for row, at in enumerate(files) if at >= 0}
-            for name, files in zip(keys, found.tolist(), strict=True)
-        }
+        files = SearchedFiles(self.survey.tree, [self.anchor], self.survey.audio_suffixes.most_common(1)[0][0])
+        values = [value for name in keys for value in self.values[name]]
+        hits = {}
+        for name, found in zip(keys, ContainsSearch(files).find(values).files.reshape(len(keys), -1), strict=True):
+            rows = np.flatnonzero(found >= 0)
+            hits[name] = {row: [path] for row, path in zip(rows.tolist(), files.paths(found[rows]), strict=True)}
         return {name: rows for name, rows in hits.items() if rows}
 
     def _named(self, name: FieldName, hits: Hits) -> Iterator[Naming]:

@@ -56,22 +56,19 @@ class Verdicts:
     """Holds 8 bytes for each direct claim and 24 for each loose one, and no text."""
 
     def __init__(self, claims: Iterable[Claims]) -> None:
-        direct, loose = [np.zeros(0, np.int64)], [np.zeros(0, LOOSE_CLAIM)]
-        for some in claims:
-            direct.append(some.direct)
-            loose.append(some.loose)
-        self._direct = np.concatenate(direct)
+        self._direct, loose = _gathered(claims)
         self._direct.sort()
-        self._best, self._is_tied = _winners(np.concatenate(loose))
+        loose = loose.take(loose["file"].argsort())
+        self._best, self._is_tied = _winners(loose)
         self._files = np.ascontiguousarray(self._best["file"])
 
     def judge(self, loose: Table) -> tuple[Mask, Mask]:
         """Which claims lose to a better one, and which tie with another value's."""
         order = loose["file"].argsort()  # Sorted questions walk the tables once.
         claims = loose.take(order)
-        is_beaten = _positions(self._direct, claims["file"])[1]
+        is_beaten = positions_in(self._direct, claims["file"])[1]
         is_tied = np.zeros(len(claims), bool)
-        places, is_known = _positions(self._files, claims["file"])
+        places, is_known = positions_in(self._files, claims["file"])
         if is_known.any():
             best = self._best.take(places)
             is_level = _are_level(claims, best)
@@ -83,9 +80,16 @@ class Verdicts:
         return verdicts[0], verdicts[1]
 
 
+def _gathered(claims: Iterable[Claims]) -> Claims:
+    direct, loose = [np.zeros(0, np.int64)], [np.zeros(0, LOOSE_CLAIM)]
+    for some in claims:
+        direct.append(some.direct)
+        loose.append(some.loose)
+    return Claims(np.concatenate(direct), np.concatenate(loose))
+
+
 def _winners(claims: Table) -> tuple[Table, Mask]:
-    """The best claim to each file, in the order of the files, and whether another value's is as good."""
-    claims = claims.take(claims["file"].argsort())
+    """Of claims that are sorted by file, the best to each, and whether another value's is as good."""
     is_first = np.ones(len(claims), bool)
     is_first[1:] = claims["file"][1:] != claims["file"][:-1]
     if is_first.all():
@@ -109,7 +113,7 @@ def _are_level(claims: Table, others: Table) -> Mask:
     return level
 
 
-def _positions(table: npt.NDArray[np.int64], wanted: npt.NDArray[np.int64]) -> tuple[npt.NDArray[np.intp], Mask]:
+def positions_in(table: npt.NDArray[np.int64], wanted: npt.NDArray[np.int64]) -> tuple[npt.NDArray[np.intp], Mask]:
     """Where each of `wanted` is in the sorted table, and whether it is there."""
     if not len(table):
         return np.zeros(len(wanted), np.intp), np.zeros(len(wanted), bool)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from itertools import chain
 
 import pyarrow as pa
@@ -13,24 +14,16 @@ from pipeline.mapping.extraction import extract
 from pipeline.mapping.matches import Files
 from pipeline.mapping.paths import Resolver, home_of
 from pipeline.mapping.plan import Plan
-from pipeline.readers.base import Batch, Batches, MissingSplit, Source, coalesce, text_array
+from pipeline.readers.base import Batch, MissingSplit, Source, text_array
 from pipeline.schema import Column, FieldName
 from pipeline.schema.model import PLACEHOLDER
-from pipeline.storage.path_columns import split_paths
+from pipeline.storage.path_columns import slashed, split_paths
 from pipeline.storage.tree import Tree
 
 Cells = dict[FieldName, pa.Array]
 Matched = tuple[Batch, dict[str, Files]]
-# `contains` reads every file name once for each batch, so its batches are few.
-_CONTAINS_BATCH_BYTES = 128 << 20
 # A dataset of one source whose cells fit in this is held while its claims are weighed. Any other is read twice.
 _HELD_BYTES = 48 << 20
-
-
-def batches_to_map(source: Source, plan: Plan) -> Batches:
-    if any(column.names_file and column.path_match_strategy == "contains" for column in plan.columns.values()):
-        return coalesce(source.batches(), _CONTAINS_BATCH_BYTES)
-    return source.batches()
 
 
 def source_cells(source: Source, batch: Batch) -> Cells:
@@ -87,7 +80,12 @@ def _match(source: Source, plan: Plan, batches: Iterator[Batch]) -> Iterator[Mat
     source_homes = {home_of(it.anchors) for it in plan.sources if not isinstance(it, MissingSplit)}
     resolvers = {
         name: Resolver(
-            source, column, name == plan.roles.audio, plan.shared.searches.setdefault(name, {}), source_homes
+            source,
+            column,
+            name == plan.roles.audio,
+            plan.shared.searches.setdefault(name, {}),
+            source_homes,
+            partial(_all_values, source, name, column),
         )
         for name, column in plan.columns.items()
         if column.names_file and (column.path_template or not source.gives_addresses(column.source_column))
@@ -98,11 +96,22 @@ def _match(source: Source, plan: Plan, batches: Iterator[Batch]) -> Iterator[Mat
             cells = source_cells(source, batch)
             homes = _homes(batch) if source.has_anchors_by_row else None
             for name, resolver in resolvers.items():
-                text, _ = extract(written_text(source, name, resolver.column, batch), resolver.column)
-                value = pc.utf8_trim_whitespace(text)
+                value = _value(source, name, resolver.column, batch)
                 bases = [_render(it, value, cells) if PLACEHOLDER.search(it) else it for it in source.schema.bases]
                 columns[name] = resolver.resolve(_file_names(resolver.column, value, cells), bases, homes)
         yield batch, columns
+
+
+def _value(source: Source, name: str, column: Column, batch: Batch) -> pa.Array:
+    text, _ = extract(written_text(source, name, column, batch), column)
+    return pc.utf8_trim_whitespace(text)
+
+
+def _all_values(original: Source, name: str, column: Column) -> Iterator[str]:
+    source = original.unread_copy(original.tree.fork())
+    for batch in filter(len, source.batches()):
+        names = _file_names(column, _value(source, name, column, batch), source_cells(source, batch))
+        yield from slashed(names).drop_null().to_pylist()
 
 
 def _stake(batch: Batch, columns: dict[str, Files]) -> list[Claims]:
@@ -132,7 +141,7 @@ def _all_claims(plan: Plan, view: Tree) -> Iterator[Claims]:
         if not source.fields():
             list(view.walk())  # A missing split may turn up in any folder.
             continue
-        with closing(batches_to_map(source, plan)) as batches:
+        with closing(source.batches()) as batches:
             for batch, columns in _match(source, plan, batches):
                 yield from _stake(batch, columns)
 

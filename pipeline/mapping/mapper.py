@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.extraction import extract
-from pipeline.mapping.file_columns import batches_to_map, with_files, written_text
+from pipeline.mapping.file_columns import with_files, written_text
 from pipeline.mapping.matches import Files
 from pipeline.mapping.numbers import NUMBER_TYPES, parse_numbers
 from pipeline.mapping.plan import Plan
@@ -28,7 +28,7 @@ class Mapped(NamedTuple):
 
 def map_source(source: Source, plan: Plan) -> Generator[Mapped, None, None]:
     mapper = _Mapper(source, plan)
-    with closing(ahead(batches_to_map(source, plan))) as stream:
+    with closing(ahead(source.batches())) as stream:
         for batch, files in with_files(source, plan, stream):
             yield from mapper.map(batch, files)
 

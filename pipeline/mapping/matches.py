@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.claims import LOOSE_CLAIM, Claims, Mask, Table, Verdicts
-from pipeline.mapping.search import MAX_SHOWN
+from pipeline.mapping.searched_files import MAX_SHOWN
 from pipeline.readers.base import Ints, text_array
 from pipeline.storage.names import Hashes, hashes_of
 from pipeline.storage.path_columns import slashed, split_paths

@@ -5,22 +5,25 @@ Rows that share their folders are looked up together, so the work on folders is 
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.claims import FALLBACK, Likeness, rank_of
+from pipeline.mapping.containing import ContainsSearch
+from pipeline.mapping.exact import ExactSearch
 from pipeline.mapping.matches import Files, Matches, ambiguity
-from pipeline.mapping.search import AMBIGUOUS, Search
+from pipeline.mapping.searched_files import AMBIGUOUS, Found, SearchedFiles
 from pipeline.readers.base import Ints, Source
 from pipeline.schema import Column
 from pipeline.schema.model import PLACEHOLDER
 from pipeline.storage.names import hashes_of
 from pipeline.storage.path_columns import folders_of, is_absolute, slashed
 from pipeline.storage.spellings import folder_within, folders_like, is_on_this_machine, other_spellings
-from pipeline.storage.tree import Tree, folders_above
+from pipeline.storage.tree import folders_above
 from pipeline.support.problems import Fault, Kind
 from pipeline.support.text import listed, quoted
 
@@ -28,17 +31,36 @@ _OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "the path leaves the dataset's folder")
 _EMPTY = Fault(Kind.UNRESOLVED_PATH, "the cell is empty")
 Bases = tuple[str, ...]
 Anchors = tuple[str, ...]
-Searches = dict[str, tuple[Search, Tree]]
-"""A column's searches by the folder that they start from, each with the view of the tree that stamped its files."""
+# With this many files, a `contains` search takes longer than reading the source's values ahead does.
+_FILES_WORTH_READING_AHEAD = 100_000
+
+
+class Search(NamedTuple):
+    files: SearchedFiles
+    exact: ExactSearch
+    contains: ContainsSearch
+
+
+Searches = dict[str, Search]
+"""A column's searches by the folder that they start from."""
 
 
 class Resolver:
     """Finds each value's best file. Whether another value has a better claim to it is judged afterwards."""
 
     def __init__(
-        self, source: Source, column: Column, is_audio: bool, searches: Searches, source_homes: set[str]
+        self,
+        source: Source,
+        column: Column,
+        is_audio: bool,
+        searches: Searches,
+        source_homes: set[str],
+        all_values: Callable[[], Iterable[str]],
     ) -> None:
-        """`source_homes` holds the nearest anchor of each of the dataset's sources."""
+        """`source_homes` holds the nearest anchor of each of the dataset's sources.
+
+        `all_values` reads the source anew.
+        """
         schema = source.schema
         self.tree, self.anchors, self.strict, self.column = source.tree, tuple(source.anchors), schema.strict, column
         self.extension = column.file_extension
@@ -51,6 +73,8 @@ class Resolver:
             self._wants_audio = is_audio
         self._searches, self._source_homes = searches, source_homes
         self._has_base_for_each_row = any(PLACEHOLDER.search(base) for base in schema.bases)
+        self._all_values, self._prepared = all_values, set[str]()
+        self._has_one_search_for_all_rows = not (self._has_base_for_each_row or source.has_anchors_by_row)
 
     def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array], homes: str | pa.Array | None) -> Files:
         """Each base is one folder, or one for each row. So is `homes`, which gives rows anchors of their own."""
@@ -188,25 +212,32 @@ class Resolver:
         if not folders:
             return
         if start not in self._searches:
-            view = self.tree.fork()
-            search = Search(view, folders, self.column.file_extension, self.strict, self._wants_audio)
-            self._searches[start] = search, view
-        search, view = self._searches[start]
+            files = SearchedFiles(self.tree.fork(), folders, self.column.file_extension, self._wants_audio)
+            self._searches[start] = Search(files, ExactSearch(files, self.strict), ContainsSearch(files))
+        search = self._searches[start]
         values = matches.values.take(rows).to_pylist()
-        found = search.exact(values, self.extension, anchors) if by_name else search.contains(values)
-        self.tree.depend_on(view)
+        found = search.exact.find(values, self.extension, anchors) if by_name else self._containing(start, values)
+        self.tree.depend_on(search.files.tree)
 
         for at in np.flatnonzero(found.files == AMBIGUOUS).tolist():
-            choices = search.paths.take(found.choices[at]).to_pylist()
+            choices = search.files.paths(np.array(found.choices[at]))
             matches.offer_several(int(rows[at]), choices, int(found.ranks[at]))
         hits = np.flatnonzero(found.files >= 0)
-        hits = hits[matches.offer(rows[hits], search.paths.take(found.files[hits]).to_pylist(), found.ranks[hits])]
+        hits = hits[matches.offer(rows[hits], search.files.paths(found.files[hits]), found.ranks[hits])]
         taken, claims = rows[hits], matches.claims
         claims["value"][taken] = hashes_of(values)[hits] ^ hash(start)
         claims["flaws"][taken] = found.is_respelled[hits] | (folders != [start])
         if not by_name:
             claims["after"][taken] = found.letters_after[hits]
             claims["length"][taken] = pc.utf8_length(matches.values.take(taken)).to_numpy()
+
+    def _containing(self, start: str, values: list[str]) -> Found:
+        search = self._searches[start]
+        is_large = len(search.files) >= _FILES_WORTH_READING_AHEAD
+        if is_large and self._has_one_search_for_all_rows and start not in self._prepared:
+            self._prepared.add(start)
+            search.contains.prepare(self._all_values())
+        return search.contains.find(values)
 
 
 def home_of(anchors: Sequence[str]) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import pipeline
+from pipeline.mapping import containing, paths
 from tests.mapping.test_paths import resolve
 from tests.support import columns, speech, write
 
@@ -250,3 +251,13 @@ def test_deleting_a_clip_changes_only_its_own_row(tmp_path, kind, seed):
         (tmp_path / gone).unlink()
         assert pairs() == {clip: clip for clip in clips if clip != gone}, gone
         (tmp_path / gone).touch()
+
+
+def test_values_that_are_read_ahead_find_the_same_files(project, monkeypatch):
+    monkeypatch.setattr(paths, "_FILES_WORTH_READING_AHEAD", 1)
+    monkeypatch.setattr(containing, "_VALUES_A_SCAN", 2)
+    index = "file,text\ncat,1\nDOG,2\nbird,3\nfox,4\ncat,5\n"
+    files = dict.fromkeys(["a_cat.wav", "a_dog.wav", "a_bird.wav", "b_bird.wav"], "")
+    project.add({"m.csv": index} | files, columns=speech(path_match_strategy="contains"))
+    assert [row[0] for row in project.rows()] == ["a_cat.wav", "a_dog.wav", None, None, "a_cat.wav"]
+    assert project.problems("kind", "line") == [("ambiguous_path", 4), ("unresolved_path", 5)]

@@ -1,0 +1,91 @@
+"""The `contains` search. A scan reads every file's name, so it answers many values, and the answers are kept."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+
+import numpy as np
+import numpy.typing as npt
+
+from pipeline.mapping.claims import Likeness, Table, positions_in, rank_of
+from pipeline.mapping.searched_files import AMBIGUOUS, NOT_FOUND, Found, SearchedFiles
+from pipeline.mapping.substrings import find_needles
+from pipeline.storage.names import Hashes, hashes_of
+from pipeline.support.filenames import fold
+
+_VALUES_A_SCAN = 1 << 19
+_ANSWER = np.dtype([("file", np.int32), ("rank", np.int16), ("letters_after", np.int16)])
+
+
+class ContainsSearch:
+    def __init__(self, files: SearchedFiles) -> None:
+        self._files, self._lock = files, threading.Lock()
+        self._asked: Hashes = np.zeros(0, np.int64)
+        """The values that have an answer, sorted."""
+        self._answers: Table = np.zeros(0, _ANSWER)
+        self._choices: dict[int, list[int]] = {}
+
+    def find(self, values: Sequence[str]) -> Found:
+        """The file whose name holds the value in any case, or else whose path below the searched folder does."""
+        keys = hashes_of(values)
+        with self._lock:
+            self._answer(values, keys)
+            answers = self._answers[positions_in(self._asked, keys)[0]]
+        found = Found(len(values))
+        found.files, found.ranks, found.letters_after = answers["file"], answers["rank"], answers["letters_after"]
+        found.choices = {row: self._choices[keys[row]] for row in np.flatnonzero(found.files == AMBIGUOUS).tolist()}
+        return found
+
+    def prepare(self, values: Iterable[str]) -> None:
+        """Answers values that will be asked later, in fewer scans than their batches would take."""
+        remaining = iter(values)
+        while some := list(islice(remaining, _VALUES_A_SCAN)):
+            with self._lock:
+                self._answer(some, hashes_of(some))
+
+    def _answer(self, values: Sequence[str], keys: Hashes) -> None:
+        keys, firsts = np.unique(keys, return_index=True)
+        is_new = ~positions_in(self._asked, keys)[1]
+        if not is_new.any():
+            return
+        keys = keys[is_new]
+        # A NUL parts the texts, and no path has "//".
+        found = self._scan([fold(values[at]).replace("\0", "//") for at in firsts[is_new].tolist()])
+        answers = np.zeros(len(keys), _ANSWER)
+        answers["file"], answers["rank"], answers["letters_after"] = found.files, found.ranks, found.letters_after
+        places = self._asked.searchsorted(keys)
+        self._asked, self._answers = np.insert(self._asked, places, keys), np.insert(self._answers, places, answers)
+        self._choices |= {int(keys[at]): files for at, files in found.choices.items()}
+
+    def _scan(self, needles: list[str]) -> Found:
+        found = Found(len(needles))
+        hits = find_needles(needles, self._folded_paths())
+        name_lengths, suffix_lengths = (lengths[hits.texts] for lengths in self._lengths)
+        needle_lengths = np.fromiter(map(len, needles), np.intp)[hits.needles]
+        is_only_suffix = hits.letters_after + needle_lengths <= suffix_lengths
+        is_usable = self._files.is_right_kind[hits.texts] & ~is_only_suffix
+        in_name = hits.letters_after < name_lengths
+        for likeness, is_chosen in ((Likeness.PART_OF_NAME, in_name), (Likeness.PART_OF_FOLDER, ~in_name)):
+            chosen = np.flatnonzero(is_chosen & is_usable & (found.files[hits.needles] == NOT_FOUND))
+            pairs = hits.needles[chosen] * len(self._files) + hits.texts[chosen]
+            chosen = chosen[np.unique(pairs, return_index=True)[1]]
+            found.take(hits.needles[chosen], hits.texts[chosen], rank_of(likeness))
+            found.letters_after[hits.needles[chosen]] = hits.letters_after[chosen]
+        return found
+
+    def _folded_names(self) -> Iterator[str]:
+        return chain.from_iterable(names.folded for names in self._files.names_by_folder)
+
+    def _folded_paths(self) -> Iterator[str]:
+        files = self._files
+        for folder, start, names in zip(files.folders, files.starts, files.names_by_folder, strict=True):
+            below_start = fold(folder[len(start) :])
+            yield from (below_start + name for name in names.folded)
+
+    @cached_property
+    def _lengths(self) -> tuple[npt.NDArray[np.int16], npt.NDArray[np.int16]]:
+        """The letters in each file's folded name, and in its suffix with the dot."""
+        names = np.fromiter(map(len, self._folded_names()), np.int16)
+        dots = np.fromiter((name.rfind(".") for name in self._folded_names()), np.int16)
+        return names, np.where(dots < 0, 0, names - dots)

@@ -85,3 +85,32 @@ def test_root_is_refused_where_format_1_had_inner_archives(project):
     path.write_text(json.dumps(manifest | {"schema_keys": None}))
     with pytest.raises(pipeline.CatalogError, match="inner archives"):
         pipeline.read("set", project.out, root=project.root)
+
+
+@pytest.fixture
+def format_2(project):
+    """Two versions with a rollback to the first, its audit, and a training set. The data is not there."""
+    shutil.copytree(REPO / "tests/stored/v2", project.out)
+    return project
+
+
+def test_format_2_opens_with_its_history(format_2):
+    assert transcripts(format_2) == STORED
+    assert transcripts(format_2, version=2) == ["uno", "null", "three"]
+    assert [(it["version"], it["current"]) for it in format_2.json("history", "stored")] == [(1, True), (2, False)]
+    assert format_2.json("diff", "stored", 1, 2)["changed"] == 1
+    assert [(it["kind"], it["count"]) for it in format_2.json("problems", "stored")] == [("unresolved_path", 1)]
+
+
+def test_format_2_keeps_descriptions_lengths_and_sets(format_2):
+    found = pipeline.query("SELECT dataset_id, language, seconds FROM utterances WHERE seconds > 0", format_2.out)
+    assert found.values.tolist() == [["stored", "tw", 1.0], ["stored", "tw", 2.0]]
+    assert pipeline.read("stored-set", format_2.out)["transcription"].tolist() == ["null"]
+
+
+def test_format_2_outlives_the_next_publish(format_2):
+    format_2.add({"m.csv": "transcription\nnew\nrows\nhere\n"}, "stored", columns=columns("transcription"))
+    format_2.run("ingest", "stored", "--force")
+    format_2.run("prune", "--keep", 1)
+    assert transcripts(format_2) == ["new", "rows", "here"]
+    assert transcripts(format_2, version=1) == STORED

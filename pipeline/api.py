@@ -49,7 +49,7 @@ def load(
     if parsed.is_set:
         raise CatalogError(parsed.file, "a training set has no files to load", "Use `ingest`, and then `read`.")
     with disk_errors(root), listing_once():
-        loaded = load_table(parsed, parse_place(root), max_unresolved, _in_place(in_place))
+        loaded = load_table(parsed, parse_place(root), max_unresolved, bool(_in_place(in_place)))
     if broken := broken_contract(parsed.task, loaded.table.column_names):
         warnings.warn(broken, TaskValidationWarning, stacklevel=2)
     if loaded.warnings:
@@ -151,7 +151,7 @@ def _schema(source: PathLike | Mapping[str, Any]) -> Schema:
     return schema
 
 
-def _in_place(given: bool | None) -> bool:
+def _in_place(given: bool | None) -> bool | None:
     return archives_in_place() if given is None else given
 
 

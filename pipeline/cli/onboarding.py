@@ -24,7 +24,7 @@ def init(settings: Settings, path: Place, write: bool, in_place: bool) -> None:
     from pipeline.storage.archives.roots import find_data
 
     with progress(path.name) as report_progress:
-        result = draft(path, settings.out, report_progress, in_place or settings.in_place)
+        result = draft(path, settings.out, report_progress, in_place or bool(settings.in_place))
     click.echo(result.text, nl=False)
     complain("tried", result.trial)
     for doubt in result.doubts:

@@ -8,7 +8,7 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.inputs import latest_fingerprints
 from pipeline.catalog.manifest import Partition, Version
 from pipeline.catalog.names import partition_keys
-from pipeline.ingestion.freshness import partitions_from, up_to_date
+from pipeline.ingestion.freshness import partitions_from, up_to_date, was_read_in_place
 from pipeline.mapping.plan import Plan, plan_columns
 from pipeline.readers.base import Source
 from pipeline.readers.strategies import find_sources
@@ -35,7 +35,8 @@ class Request:
     """The keys of the declared partitions to bring up to date; all if empty."""
     schema_commit: str | None = None
     progress: Callable[[str], None] = lambda message: None
-    in_place: bool = False
+    in_place: bool | None = None
+    """None reads an archive in place if the newest version did."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def find_source(schema: Schema, settings: Settings) -> Place | None:
 def discover(request: Request) -> Discovery:
     schema, dataset = request.schema, request.dataset
     newest = dataset.newest()  # First, so that data which is older than a version is never published after it.
-    roots = Roots(dataset.unpacked, request.progress, in_place=request.in_place, out=dataset.out, take_notes=notes_on)
+    in_place = was_read_in_place(newest) if request.in_place is None else request.in_place
+    roots = Roots(dataset.unpacked, request.progress, in_place=in_place, out=dataset.out, take_notes=notes_on)
     tree = roots.tree(schema, request.source, skip=dataset.out.resolve())
     if isinstance(dataset.out, BucketPath):
         tree.uploads = dataset.out / ".unpacked" / dataset.id

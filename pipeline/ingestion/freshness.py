@@ -45,10 +45,14 @@ def is_made_from(expected: str, dataset: Dataset, version: Version) -> bool:
     return recorded == {expected} and all(map(dataset.holds, version.partitions))
 
 
+def was_read_in_place(version: Version | None) -> bool:
+    return bool(version and pins_in(version.readable))
+
+
 def stale_partitions(schema: Schema, data: Place, dataset: Dataset) -> set[str] | None:
     """The partitions that an ingest would read again; None for all. It unpacks nothing."""
     newest = dataset.newest()
-    in_place = bool(newest and pins_in(newest.readable))
+    in_place = was_read_in_place(newest)
     try:
         if schema.is_set:
             return set() if newest and is_made_from(current_set_fingerprint(schema, dataset), dataset, newest) else None

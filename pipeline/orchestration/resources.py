@@ -39,7 +39,7 @@ class CatalogResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     schemas: str
     data: str
     out: str
-    in_place: bool = False
+    in_place: bool | None = None
     force: bool = False
     max_unresolved: float | None = None
 

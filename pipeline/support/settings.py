@@ -23,8 +23,8 @@ class Settings:
     out: Place
     cron: str = "0 3 * * *"
     schema_repo: str | None = field(default=None, repr=False)  # It may hold a password.
-    in_place: bool = False
-    """Whether archives are read where they lie, and not unpacked."""
+    in_place: bool | None = None
+    """Whether archives are read where they lie, and not unpacked. None leaves each dataset as it was published."""
     browser_url: str | None = None
     """Where `catalog browse` answers, for the assets to link to."""
 
@@ -48,7 +48,7 @@ class Settings:
             "CATALOG_OUT": str(self.out),
             "CATALOG_CRON": self.cron,
             "CATALOG_SCHEMA_REPO": self.schema_repo or "",
-            "CATALOG_ARCHIVES": "in-place" if self.in_place else "unpack",
+            "CATALOG_ARCHIVES": {True: "in-place", False: "unpack", None: ""}[self.in_place],
             "CATALOG_BROWSER_URL": self.browser_url or "",
         }
 
@@ -83,8 +83,9 @@ class BucketSettings:
         )
 
 
-def archives_in_place() -> bool:
-    mode = os.environ.get("CATALOG_ARCHIVES") or "unpack"
+def archives_in_place() -> bool | None:
+    if not (mode := os.environ.get("CATALOG_ARCHIVES")):
+        return None
     if mode not in ("unpack", "in-place"):
         raise CatalogError("CATALOG_ARCHIVES", f"expected unpack or in-place, found {mode!r}", "Set it to one of them.")
     return mode == "in-place"

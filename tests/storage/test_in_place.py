@@ -97,6 +97,24 @@ def test_the_variable_holds_for_init_ingest_and_load(project, monkeypatch):
     assert "expected unpack or in-place" in project.run("ingest", status=1, CATALOG_ARCHIVES="inplace").stderr
 
 
+def test_a_dataset_stays_in_place_until_it_is_told_to_unpack(project):
+    add(project, tar(SOUNDS)).run("ingest", "--in-place")
+    assert project.json("ingest")[0]["status"] == "unchanged"
+    project.root.write_bytes(tar(SWAPPED))
+    assert project.ingest().version == 2
+    assert not (project.out / ".unpacked").exists()
+    project.run("ingest", CATALOG_ARCHIVES="unpack")
+    assert pipeline.read("set", project.out)["audio_path"][0].startswith(str(project.out / ".unpacked"))
+    assert project.json("ingest")[0]["status"] == "unchanged"
+
+
+@pytest.mark.slow
+def test_a_plain_dagster_run_leaves_a_dataset_in_place(project):
+    add(project, tar(SOUNDS)).ingest(in_place=True)
+    assert dg.materialize([build_definitions(project.settings).resolve_assets_def(["datasets", "set"])]).success
+    assert not (project.out / ".unpacked").exists()
+
+
 @pytest.mark.slow
 def test_a_dagster_run_reads_in_place(project):
     add(project, tar(SOUNDS))

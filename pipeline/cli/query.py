@@ -9,8 +9,9 @@ import click
 
 from pipeline.cli.options import as_json, with_settings
 from pipeline.cli.output import print_table, say
+from pipeline.support.errors import CatalogError
 from pipeline.support.settings import Settings
-from pipeline.support.text import counted
+from pipeline.support.text import counted, quoted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,14 +33,21 @@ def query(settings: Settings, sql: str, limit: int, as_json: bool) -> None:
     from pipeline.sql import run
 
     with run.query(sql, settings) as reader:
-        if as_json:
-            _print_json(reader)
-        elif reader.schema.names:
-            _print_rows(reader, limit)
+        try:
+            if as_json:
+                _print_json(reader)
+            elif reader.schema.names:
+                _print_rows(reader, limit)
+        except OverflowError:
+            raise CatalogError("query", "a date or time is out of range", "Cast it to VARCHAR.") from None
 
 
 def _print_json(reader: "pa.RecordBatchReader") -> None:
     """A batch at a time, since the result may be larger than the memory."""
+    names = reader.schema.names
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        fault = f"the column {quoted(twice)} is given twice, and a JSON object holds only one"
+        raise CatalogError("query", fault, "Rename one with AS, or leave it out with EXCLUDE.")
     opening = "["
     for batch in _tables(reader):
         if len(batch):

@@ -78,10 +78,15 @@ def test_reading_only_the_mentioned_columns_changes_no_answer(two_corpora, sql, 
         ("SELECT * FROM cv-tw", 'double quotes: "cv-tw"'),
         ("SELECT transcription::INT FROM utterances", "Could not convert"),
         ("SELEC 1", "syntax error"),
+        ("SELECT 'infinity'::DATE", "out of range"),
     ],
 )
 def test_an_error_names_what_was_meant(two_corpora, sql, words):
     assert words in two_corpora.run("query", sql, status=1).stderr
+
+
+def test_json_loses_no_column_to_another_of_its_name(project):
+    assert "'a' is given twice" in project.run("query", "SELECT 1 AS a, 2 AS a", "--json", status=1).stderr
 
 
 def test_seconds_are_not_shown_for_rows_that_no_audit_has_seen(two_corpora):

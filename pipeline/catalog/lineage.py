@@ -9,7 +9,7 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.stamps import digest
 from pipeline.support.text import quoted
 
-SET_VERSION = 1
+SET_VERSION = 2
 """Raise it when the same inputs come to give another set."""
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from pipeline.catalog.lineage import describe_input, resolve_all, set_fingerprint
+from pipeline.derive.columns import check_no_clips, check_roles, check_without_audio, partition_column, syntax_of
 from pipeline.derive.hold_out import HeldOut, read_held_out
 from pipeline.derive.inputs import OpenInput, open_input
 from pipeline.derive.origins import Origins
@@ -18,10 +19,7 @@ from pipeline.ingestion.candidate import Candidate, finish_partitions, outline_v
 from pipeline.ingestion.discovery import Request
 from pipeline.ingestion.freshness import is_made_from
 from pipeline.ingestion.staging import SourceWriter
-from pipeline.mapping.plan import Plan
 from pipeline.schema.sets import Reference
-from pipeline.support.errors import CatalogError
-from pipeline.support.text import quoted
 
 
 def map_set(request: Request, staging: Path) -> Candidate:
@@ -48,9 +46,14 @@ def _build(
     held = [(inputs[reference], reference.partition) for reference in map(Reference.of, schema.hold_out)]
     selection, origins, held_out = _select(request, seen, held, scratch)
     plan = plan_set(schema, selection.schema)
-    _check_columns(request, plan, seen, held_out)
+    syntax, columns = syntax_of(schema), selection.schema.names
+    check_roles(schema, plan.roles, syntax, seen, columns)
+    if not plan.roles.audio:
+        check_without_audio(schema, plan.roles, seen, held_out)
+        if held and origins.groups:
+            check_no_clips(schema, selection, origins)
     request.progress("judging the rows")
-    verdicts = Judge(schema, plan.roles, origins, held_out).judge(selection)
+    verdicts = Judge(schema, plan.roles, origins, held_out).judge(selection, partition_column(syntax, columns))
     groups = origins.groups
     del origins  # It is the larger part of the memory in use.
 
@@ -87,16 +90,3 @@ def _select(
         held_out = read_held_out(held, schema.hold_out_by, schema.file)
         origins = Origins(seen, held_out)
         return selection.result(), origins, held_out
-
-
-def _check_columns(request: Request, plan: Plan, seen: list[OpenInput], held_out: HeldOut) -> None:
-    """Without its clip a row has no origin, and can be judged only by the columns that it has."""
-    if plan.roles.audio:
-        return
-    missing = {"speaker": plan.roles.speaker, "sentence": plan.roles.text}
-    if any(it.member.version.roles.audio for it in seen) and request.schema.task in ("ASR", "TTS"):
-        raise CatalogError(request.schema.file, "the query gives no audio_path", "Select it, or declare `roles`.")
-    for what, column in missing.items():
-        if what in held_out.hashes and not column:
-            fault = f"rows are held out by {quoted(what)}, and the query gives no such column"
-            raise CatalogError(request.schema.file, fault, "Select it, or leave it out of `hold_out_by`.")

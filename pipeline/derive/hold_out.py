@@ -6,8 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from pipeline.derive.ancestry import earlier_utterances, places_of
 from pipeline.derive.inputs import OpenInput
-from pipeline.derive.likeness import Column, audio_hashes, exact_hashes, sentence_hashes, speaker_hashes
+from pipeline.derive.likeness import (
+    Column,
+    at_time,
+    audio_hashes,
+    exact_hashes,
+    floats,
+    sentence_hashes,
+    speaker_hashes,
+)
 from pipeline.sql.members import UTTERANCE
 from pipeline.support.errors import CatalogError
 from pipeline.support.hashes import NO_VALUE, NOWHERE, Hashes, HashIndex
@@ -16,7 +25,7 @@ from pipeline.support.text import listed, quoted
 Shared = np.ndarray
 """For each row, the bits of what it shares with a held-out row."""
 SHARES = {"audio": 1, "speaker": 2, "sentence": 4}
-_COMPARED = pa.schema([UTTERANCE.field(name) for name in ("audio_path", "speaker_id", "transcription")])
+_COMPARED = pa.schema([UTTERANCE.field(name) for name in ("audio_path", "start_time", "speaker_id", "transcription")])
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,7 @@ class HeldOut:
 def read_held_out(parts: Sequence[tuple[OpenInput, str | None]], by: Collection[str], schema_file: str) -> HeldOut:
     """Each part is a dataset with one of its partitions, or with None for all."""
     found: dict[str, list[Hashes]] = {what: [np.empty(0, np.uint64)] for what in SHARES}
+    places = [np.empty(0, np.uint64)]
     for source, wanted in parts:
         for partition in _partitions(source, wanted, schema_file):
             digests, first = source.facts_of(partition)["audio"], 0
@@ -52,7 +62,14 @@ def read_held_out(parts: Sequence[tuple[OpenInput, str | None]], by: Collection[
                 found["audio"].append(audio_hashes(digests[first : first + len(rows)], paths))
                 found["speaker"].append(speaker_hashes(rows["speaker_id"]))
                 found["sentence"].append(sentence_hashes(rows["transcription"]))
+                if source.member.version.made_from:
+                    places += [paths, at_time(paths, floats(rows["start_time"].fill_null(0.0)))]
                 first += len(rows)
+    in_held_sets = HashIndex(np.concatenate(places))
+    for rows in earlier_utterances([source.member for source, _ in parts]):
+        behind = rows.filter(in_held_sets.find(places_of(rows)) != NOWHERE)
+        found["speaker"].append(speaker_hashes(behind["speaker_id"]))
+        found["sentence"].append(sentence_hashes(behind["transcription"]))
     distinct = {what: np.unique(np.concatenate(found[what])) for what in by}
     return HeldOut({what: HashIndex(hashes) for what, hashes in distinct.items() if (hashes != NO_VALUE).any()})
 

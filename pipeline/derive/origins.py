@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.audit.splits import purpose_of
+from pipeline.derive.ancestry import earlier_utterances, places_of
 from pipeline.derive.hold_out import HeldOut, Shared
 from pipeline.derive.inputs import OpenInput
 from pipeline.derive.likeness import at_time, audio_hashes, exact_hashes, floats, speaker_hashes
@@ -58,6 +59,24 @@ class _Lookup:
         rows = np.flatnonzero(shared)
         np.bitwise_or.at(self.shared, self.index.find(hashes[rows]), shared[rows])
 
+    def shared_by(self, hashes: Hashes) -> Shared:
+        positions, shared = self.index.find(hashes), np.zeros(len(hashes), np.uint8)
+        shared[positions != NOWHERE] = self.shared[positions[positions != NOWHERE]]
+        return shared
+
+
+def _shared_earlier(inputs: Sequence[OpenInput], held_out: HeldOut) -> _Lookup:
+    """The utterances behind those inputs that are sets, as far as they share a speaker or a sentence."""
+    places, shared = [np.empty(0, np.uint64)], [np.empty(0, np.uint8)]
+    if held_out.hashes.keys() & {"speaker", "sentence"}:
+        for rows in earlier_utterances([it.member for it in inputs]):
+            bits = held_out.shares_speaker(speaker_hashes(rows["speaker_id"]))
+            bits |= held_out.shares_sentence(rows["transcription"])
+            is_shared = (bits != 0) & rows["audio_path"].is_valid().to_numpy(zero_copy_only=False)
+            places.append(places_of(rows.filter(is_shared)))
+            shared.append(bits[is_shared])
+    return _Lookup(np.concatenate(places), np.concatenate(shared))
+
 
 class Origins:
     def __init__(self, inputs: Sequence[OpenInput], held_out: HeldOut) -> None:
@@ -70,7 +89,7 @@ class Origins:
         paths, starts, shared = np.zeros(count, np.uint64), np.zeros(count, np.uint64), np.zeros(count, np.uint8)
         # Test comes first, then dev, then train, as a look-up finds the first.
         parts = [(source, it.name) for source in with_audio for it in source.member.version.partitions]
-        first = 0
+        first, earlier = 0, _shared_earlier(with_audio, held_out)
         for source, partition in sorted(parts, key=lambda part: -purpose_of(part[1])):
             facts = source.facts_of(partition)
             for rows in source.member.utterances(self._schema, [partition]):
@@ -78,6 +97,7 @@ class Origins:
                 paths[span] = exact_hashes(rows["audio_path"])
                 starts[span] = at_time(paths[span], floats(rows["start_time"].fill_null(0.0)))
                 shared[span] = self._fill(self._origins[span], rows, facts[: len(rows)], paths[span])
+                shared[span] |= earlier.shared_by(paths[span]) | earlier.shared_by(starts[span])
                 facts, first = facts[len(rows) :], span.stop
         has_clip = paths != 0
         self._by_clip = _Lookup(paths, shared * has_clip)
@@ -114,6 +134,9 @@ class Origins:
             numbers.append(self._numbers[group])
         of_row: Positions = np.array(numbers, np.int32)[codes]
         return of_row
+
+    def has_any_clip(self, paths: Hashes) -> bool:
+        return bool((self._by_clip.index.find(paths) != NOWHERE).any())
 
     def find(self, paths: Hashes, starts: np.ndarray) -> Found:
         by_clip = self._by_clip.index.find(paths)

@@ -30,6 +30,7 @@ REFUSED = 3
 _ROW_MAKERS = ("range", "generate_series", "unnest")
 _READS_SETTINGS = ("current_setting", "getvariable", "getenv", "json_serialize_plan")
 _CLOCKS = ("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp")
+_CLOCK_MACROS = ("ago", "pg_conf_load_time", "pg_postmaster_start_time")  # DuckDB gives macros no stability.
 # In every form: `+` and `range` vary only for times with a time zone.
 _VARYING_FUNCTIONS = (
     "SELECT function_name FROM duckdb_functions() GROUP BY 1 HAVING bool_and(stability <> 'CONSISTENT')"
@@ -116,6 +117,7 @@ def _check_repeatable(syntax: Syntax, connection: duckdb.DuckDBPyConnection, whe
     remedy = "For a shuffled share that stays the same, use ORDER BY hash(audio_path) with a LIMIT."
     varying = connection.sql(_VARYING_FUNCTIONS).fetchall()
     clocks = {node["column_names"][0].lower() for node in syntax.nodes("COLUMN_REF")} & set(_CLOCKS)
+    clocks |= _functions(syntax) & set(_CLOCK_MACROS)
     if used := sorted(clocks | (_functions(syntax) & {name for (name,) in varying if name != "error"})):
         raise CatalogError(where, f"{quoted(used[0])} would give other rows at each run", remedy)
     if any(not node["sample"].get("repeatable") for node in syntax.nodes() if node.get("sample")):

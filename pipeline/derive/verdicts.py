@@ -38,7 +38,6 @@ _VERDICT = np.dtype(
         ("utterance", np.uint64),
     ]
 )
-_PARTITION_COLUMNS = ("partition", "split", "section")
 _MAX_SOURCE_PARTITIONS = np.iinfo(np.int16).max
 
 
@@ -56,9 +55,8 @@ class Judge:
         self._schema, self._roles, self._origins, self._held_out = schema, roles, origins, held_out
         self._came_from: dict[str, int] = {}
 
-    def judge(self, selection: Selection) -> Verdicts:
+    def judge(self, selection: Selection, partition_column: str | None) -> Verdicts:
         roles = self._roles
-        partition_column = next((name for name in _PARTITION_COLUMNS if name in selection.schema.names), None)
         columns = [roles.audio, roles.text, roles.speaker, partition_column, *roles.units_per_second]
         tables = selection.tables(list(filter(None, columns)))
         rows = np.concatenate([np.empty(0, _VERDICT), *(self._judge(table, partition_column) for table in tables)])
@@ -105,6 +103,9 @@ class Judge:
         verdicts["group"] = origins["group"]
         is_measured = ~np.isnan(origins["seconds"])
         verdicts["seconds"] = np.where(np.isnan(end) | ~is_measured, origins["seconds"], end - start)
+        # A stretch that the query cuts from a whole clip ends with that clip at the latest.
+        is_cut = ~origins["is_timed"]
+        verdicts["seconds"][is_cut] = np.minimum(verdicts["seconds"], origins["seconds"] - start)[is_cut]
         verdicts["utterance"] = at_time(origins["audio"], start, start + verdicts["seconds"])
         return found
 

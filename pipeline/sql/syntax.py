@@ -21,7 +21,7 @@ class Syntax:
     def of(cls, connection: duckdb.DuckDBPyConnection, sql: str) -> "Syntax":
         connection.extract_statements(sql)  # Raises a syntax error with its place.
         ((parsed,),) = connection.execute("SELECT json_serialize_sql(?, skip_null := true)", [sql]).fetchall()
-        return cls(sql, json.loads(parsed).get("statements", []))
+        return cls(_without_last_semicolon(sql), json.loads(parsed).get("statements", []))
 
     def nodes(self, kind: str | None = None) -> Iterator[Node]:
         pending: list[Any] = list(self.statements)
@@ -33,6 +33,16 @@ class Syntax:
                 pending += item.values()
                 if kind in (None, item.get("type")):
                     yield item
+
+    def tables(self) -> set[str]:
+        """In lower case."""
+        return {node["table_name"].lower() for node in self.nodes("BASE_TABLE")}
+
+    def aliases(self) -> set[str]:
+        """The names that the query gives with AS, in lower case."""
+        names = {node["alias"] for node in self.nodes() if node.get("alias") and "class" in node}
+        names |= {it["key"] for node in self.nodes("STAR") for it in node["replace_list"]}
+        return {name.lower() for name in names}
 
     def mentions(self, name: str) -> bool:
         """It may say yes for a name that is only part of another, and never says no for one that is used."""
@@ -48,3 +58,10 @@ class Syntax:
             if node.get("ref_type") == "NATURAL":
                 return True
         return not self.statements
+
+
+def _without_last_semicolon(sql: str) -> str:
+    """DuckDB cannot build on a query in which a comment follows it."""
+    encoded = sql.encode()
+    last = max((offset for offset, kind in duckdb.tokenize(sql) if kind != duckdb.token_type.comment), default=0)
+    return encoded[:last].decode() if encoded.startswith(b";", last) else sql

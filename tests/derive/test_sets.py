@@ -125,6 +125,68 @@ def test_a_query_cannot_name_a_file_that_its_datasets_do_not(project, corpus, ad
     assert len(published(project, "audio_path")) == 1
 
 
+@pytest.fixture
+def anonymous(corpus, add_set):
+    """A set that has lost the speakers and texts of `cv`."""
+    rows = [("1.wav", "one", "ann", "train"), ("2.wav", "two", "bo", "test")]
+    corpus("cv", *rows, ("3.wav", "three", "bo", "train"), ("4.wav", "Two!", "cy", "train"))
+    add_set(["cv"], "SELECT audio_path, audio_path AS transcription FROM utterances", name="anonymous")
+
+
+@pytest.mark.parametrize(("source", "held"), [("anonymous", "cv"), ("cv", "anonymous"), ("anonymous", "anonymous")])
+def test_what_an_earlier_set_left_out_is_still_held_out(project, anonymous, add_set, source, held):
+    reports(add_set([source], hold_out=[f"{held}/test"]))
+    assert published(project, "audio_path") == [(f"{project.data}/cv/1.wav",)]
+
+
+def test_clips_under_another_name_cannot_escape_the_hold_out(project, corpus, add_set):
+    corpus("cv", ("1.wav", "one", "ann", "train"), ("2.wav", "two", "bo", "test"))
+    add_set(["cv"], "SELECT audio_path AS wav FROM utterances", task="LLM", hold_out=["cv/test"], hold_out_by=["audio"])
+    assert "'wav' holds clips" in reports(project, status=1)["set"]["error"]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("FROM first", "test"),
+        ("FROM utterances WHERE transcription <> 'é'; -- a remark", "test"),
+        ("SELECT * REPLACE ('dev' AS partition) FROM first", "dev"),
+        ("SELECT audio_path, 'dev' AS Partition FROM utterances", "dev"),
+        ("SELECT audio_path, partition, 'dev' AS split FROM utterances", "dev"),
+    ],
+)
+def test_a_row_keeps_its_sets_partition_unless_the_query_gives_another(project, corpus, add_set, query, expected):
+    corpus("cv", ("1.wav", "one", "ann", "train"))
+    add_set(["cv"], name="first", split={"test": 1})
+    reports(add_set(["first"], query))
+    assert published(project, "split") == [(expected,)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words", "seconds"),
+    [({"time_unit": "ms"}, "in another unit", 0.002), ({"roles": {"start": None}}, "taken for the start", 5)],
+)
+def test_a_datasets_own_times_are_not_misread(project, add_set, keys, words, seconds):
+    files = {"m.csv": "file,text,start,end\nt.wav,word,1,3\n", "t.wav": tone(5)}
+    project.add(files, "talk", columns=speech() | columns("start", "end"), **keys)
+    assert words in reports(add_set(["talk"], "FROM talk"), status=1)["set"]["error"]
+    hours = reports(add_set(["talk"], "FROM talk", **keys))["set"]["hours"]["dataset"]
+    assert hours == pytest.approx({"talk": seconds / 3600})
+
+
+@pytest.mark.parametrize("end", ["100", "-1"])
+def test_a_cut_counts_only_the_audio_that_its_clip_has(project, add_set, end):
+    project.add({"m.csv": "file,text\nt.wav,word\n", "t.wav": tone(5)}, "talk", columns=speech())
+    add_set(["talk"], f"SELECT * REPLACE (2 AS start_time, {end} AS end_time) FROM utterances")
+    assert reports(project)["set"]["hours"]["dataset"] == pytest.approx({"talk": 3 / 3600})
+
+
+def test_the_clock_is_refused_behind_a_macro(project, corpus, add_set):
+    corpus("cv", ("1.wav", "one", "ann", "train"))
+    add_set(["cv"], "SELECT *, ago(INTERVAL 1 DAY) AS yesterday FROM utterances")
+    assert "other rows at each run" in reports(project, status=1)["set"]["error"]
+
+
 def test_a_set_of_text(project, add_set):
     project.add({"m.csv": "text,split\nOne.,train\ntwo,train\nTwo!,train\none,test\n"}, "words")
     add_set(["words"], "FROM words", task="LLM", hold_out=["words/test"], split={"train": 0.5, "dev": 0.5})

@@ -313,7 +313,7 @@ def test_inner_archives_are_read_in_place(project, outer):
         assert list(map(by_fsspec, table["audio_path"])) == [b"a", b"b", b"c"]
     assert project.ingest(in_place=True).status == "unchanged"
     assert project.json("status")[0]["status"] == "published"
-    project.ingest()
+    project.ingest(in_place=False)
     assert project.json("diff", "set")["changed"] == 0
     assert project.json("diff", "set")["added"] == 0
 

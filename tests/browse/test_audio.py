@@ -10,6 +10,7 @@ from pipeline.support.places import parse_place
 from tests.browse.support import TIMED, add_radio, samples_of, words
 from tests.support import speech, tone, write
 
+pytestmark = pytest.mark.slow
 WHOLE = samples_of(tone(10))
 SECOND_ROW = "/datasets/set/audio/train/1"
 
@@ -148,7 +149,6 @@ def test_an_archive_that_was_replaced_gives_no_other_audio(project, visit):
     assert "replaced" in answer.text
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_zipped", [False, True])
 def test_data_and_output_in_a_bucket(project, visit, bucket, is_zipped):
     add_radio(project)

@@ -17,6 +17,8 @@ from tests.buckets.conftest import CLIPS
 from tests.export.reading import lines
 from tests.support import SHARED, needs_shared, speech, tone
 
+pytestmark = pytest.mark.slow
+
 
 def plain_table(bucket, name):
     return pq.read_table(pa.BufferReader(bucket.get(name)))
@@ -194,7 +196,6 @@ def test_embedded_audio_goes_into_the_bucket_with_its_table(bucket, tmp_path):
 
 
 @needs_shared
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "sample", ["elan", "kaldi-plain", "kaldi-segments", "librispeech", "stm", "textgrid-words", "webvtt"]
 )
@@ -219,7 +220,6 @@ def test_a_local_archive_is_read_in_place_when_the_output_is_in_a_bucket(project
         assert file.read() == tone()
 
 
-@pytest.mark.slow
 def test_a_training_set_over_two_prefixes_is_built_queried_and_audited(cloud, bucket, proxy):
     clips = {f"data/more/{number}.wav": tone(1 + number / 10) for number in range(3)}
     bucket.put_all(clips | {"data/more/index.csv": "file,text\n0.wav,x\n1.wav,y\n2.wav,z\n"})

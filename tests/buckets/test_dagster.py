@@ -8,6 +8,8 @@ from pipeline import CatalogError
 from pipeline.orchestration import arrivals
 from tests.orchestration.deployment import Deployment
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def dagster(cloud):
@@ -15,7 +17,6 @@ def dagster(cloud):
         yield Deployment(cloud.project, instance)
 
 
-@pytest.mark.slow
 def test_an_upload_is_ingested_once_it_is_quiet_and_then_audited(cloud, bucket, dagster, monkeypatch):
     monkeypatch.setattr(arrivals, "LOOK_PAUSE_FACTOR", 0)
     monkeypatch.setattr(arrivals, "QUIET_SECONDS", 0)

@@ -16,6 +16,8 @@ from pipeline.support.places import parse_place
 from tests.buckets.conftest import CLIPS
 from tests.support import free_port, serving
 
+pytestmark = pytest.mark.slow
+
 
 def texts_of(release):
     return [f"{release} {name}" for name in CLIPS]
@@ -52,7 +54,6 @@ def publish_elsewhere(cloud, *releases):
         assert cloud.elsewhere("ingest").wait() == 0
 
 
-@pytest.mark.slow
 def test_the_loser_of_a_race_finds_the_work_done(cloud, bucket, proxy):
     once(proxy, is_commit, lambda: publish_elsewhere(cloud, "first"))
     assert cloud.ingest().status == "unchanged"
@@ -61,7 +62,6 @@ def test_the_loser_of_a_race_finds_the_work_done(cloud, bucket, proxy):
     assert cloud.json("status")[0]["status"] == "published"
 
 
-@pytest.mark.slow
 def test_another_machine_leaves_the_files_that_are_about_to_be_committed(cloud, proxy):
     cloud.ingest()
     cloud.release("second")
@@ -72,7 +72,6 @@ def test_another_machine_leaves_the_files_that_are_about_to_be_committed(cloud, 
     assert cloud.texts() == texts_of("second")
 
 
-@pytest.mark.slow
 def test_a_slow_machine_cannot_commit_a_number_that_was_pruned(cloud, proxy):
     def overtake():
         publish_elsewhere(cloud, "second", "third")
@@ -85,14 +84,12 @@ def test_a_slow_machine_cannot_commit_a_number_that_was_pruned(cloud, proxy):
     assert cloud.texts() == texts_of("third")
 
 
-@pytest.mark.slow
 def test_a_slow_machine_does_not_leave_its_older_version_showing(cloud, bucket, proxy):
     once(proxy, is_copy, lambda: publish_elsewhere(cloud, "second"))
     cloud.ingest()
     assert shown(bucket) == texts_of("second")
 
 
-@pytest.mark.slow
 def test_prune_spares_a_version_that_another_machine_has_just_rolled_back_to(cloud, proxy):
     cloud.ingest()
     cloud.release("second")
@@ -106,7 +103,6 @@ def test_prune_spares_a_version_that_another_machine_has_just_rolled_back_to(clo
     assert cloud.texts() == texts_of("first")
 
 
-@pytest.mark.slow
 def test_a_kill_at_any_write_leaves_a_whole_version(cloud, bucket, proxy):
     cloud.ingest()
     for fatal in itertools.count():
@@ -130,7 +126,6 @@ def test_a_commit_that_meets_a_fault_is_made_once(cloud, proxy, spoil):
     assert (report.status, report.version) == ("published", 1)
 
 
-@pytest.mark.slow
 def test_a_bad_network_changes_no_result(cloud, bucket, proxy):
     draw = random.Random(0)
     faults = [Spoil.UNAVAILABLE, Spoil.DROP_REQUEST, Spoil.DROP_ANSWER, Spoil.CUT_ANSWER]
@@ -143,7 +138,6 @@ def test_a_bad_network_changes_no_result(cloud, bucket, proxy):
     assert {bucket.get(f"to/audio/{name}") for name in bucket.names("to/audio/")} == set(CLIPS.values())
 
 
-@pytest.mark.slow
 def test_a_listing_that_breaks_off_gives_each_object_once(bucket, proxy):
     names = sorted(f"{number:04}.wav" for number in range(1_010))
     bucket.put_all(dict.fromkeys(names, b"x"))

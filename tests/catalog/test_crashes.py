@@ -98,8 +98,8 @@ LIMITS = {
     "long row": ("m.csv", lambda: "a\nx\n" + "x" * 17 * 2**20 + "\ny\n", "line 3: a row is over the limit of 16 MB"),
     "open quote": ("m.csv", lambda: 'a\n"' + "words words\n" * 2**22, "line 2: a quote opens"),
     "wide row": ("m.csv", lambda: "a," * 2**20, "limit of 20,000 cells"),
-    "large sidecar": ("m.json", lambda: " " * 65 * 2**20, "limit of 64 MB"),
-    "deep JSON": ("m.json", lambda: '{"a":' * 65 + "1" + "}" * 65, "limit of 64"),
+    "large record": ("m.json", lambda: '[{"a": [' + f'"{"x" * 1020}", ' * 130 * 2**10 + "1]}]", "limit of 64 MB"),
+    "deep JSON": ("m.json", lambda: "[" + '{"a":' * 65 + "1" + "}" * 65 + "]", "limit of 64"),
     "very deep JSON": ("m.jsonl", lambda: "[" * 500_000, "limit of 64"),
 }
 

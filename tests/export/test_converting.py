@@ -14,6 +14,7 @@ from tests.audio.recordings import encode, pitch, sweep
 from tests.export.reading import contents, heard
 from tests.support import CATALOG, columns, speech, wait_for, write
 
+pytestmark = pytest.mark.slow
 INDEX = "file,text,start,end\nlong.mp3,one,0.5,1.5\nlong.mp3,two,2,3\nb.v1.wav,three,,\nplain.wav,four,,\n"
 PITCHES = {"one": 400, "two": 550, "three": 750, "four": 950}
 
@@ -48,7 +49,6 @@ def test_every_row_has_the_rate_and_channels_that_were_asked_for(export, to, for
     assert {(samples.shape, rate) for samples, rate in heard(to, form).values()} == {((16000,), 16000)}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMATS)
 def test_a_bucket_gets_the_same_rows(project, bucket, form):
     project.run("export", "set", "--format", form, "--to", f"{bucket.url}/x", "--audio", "flac")
@@ -83,7 +83,6 @@ def test_a_rate_in_kilohertz_is_refused(refusal):
     assert "hertz" in refusal("hf", "--sample-rate", 16)
 
 
-@pytest.mark.slow
 def test_lhotse_loads_a_moved_export_under_a_prefix(project, export, to, lhotse):
     export("lhotse", "--audio", "flac", "--sample-rate", 22050)
     moved = to.rename(project.home / "moved")
@@ -116,7 +115,6 @@ def test_an_archive_that_is_read_in_place_gives_the_same_rows(project, export, t
     assert pitches(to, form) == pytest.approx(PITCHES, abs=2)
 
 
-@pytest.mark.slow
 def test_ctrl_c_among_the_workers_leaves_the_earlier_export(project, export, to):
     export("webdataset")
     before = contents(to)

@@ -13,6 +13,7 @@ from pipeline.orchestration import ops, overview
 from tests.orchestration.deployment import ONE_ROW, checks, failure, key_of, records, shown
 from tests.support import SHARED, columns, needs_shared, speech, tone, write
 
+pytestmark = pytest.mark.slow
 SPLITS = {"a.tsv": "t\n", "b.tsv": "t\nx\n", "c.tsv": "t\nx\n"}
 
 
@@ -84,7 +85,6 @@ def test_an_invalid_schema_or_missing_data_fails_alone(project, dagster):
     assert dagster.run().success
 
 
-@pytest.mark.slow
 def test_any_id_makes_an_asset_with_an_audit(project, dagster):
     names = ["a-b", "a_b", "a.b", "español", "class"]
     for name in names:

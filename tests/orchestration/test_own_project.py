@@ -12,6 +12,7 @@ from pipeline.support.settings import Settings
 from tests.orchestration.deployment import documented, failure, key_of
 from tests.support import write
 
+pytestmark = pytest.mark.slow
 SPLITS = {"a.tsv": "t\n1\n", "b.tsv": "t\n2\n3\n"}
 
 
@@ -86,7 +87,6 @@ def job_with_a_process_for_each_op():
     return definitions.resolve_job_def("ingest")
 
 
-@pytest.mark.slow
 @pytest.mark.exhaustive
 def test_a_process_for_each_op(project, dagster, monkeypatch):
     project.add({"m.csv": "t,split\n1,a\n2,b\n"})

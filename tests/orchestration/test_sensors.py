@@ -10,6 +10,7 @@ from pipeline.orchestration import arrivals
 from tests.orchestration.deployment import ONE_ROW, checks, failure, key_of, shown
 from tests.support import commit, git, needs_git, write
 
+pytestmark = pytest.mark.slow
 COMMIT = "catalog/schema_commit"
 
 
@@ -62,7 +63,6 @@ def test_partitions_follow_the_data_once_no_run_needs_the_old_ones(project, dags
     assert dagster.instance.get_dynamic_partitions("splits_set") == ["b", "c"]
 
 
-@pytest.mark.slow
 def test_only_a_new_version_is_audited(project, dagster):
     project.add_examples("example-index").add(ONE_ROW, "words")
     dagster.reload().run("example-index")
@@ -74,7 +74,6 @@ def test_only_a_new_version_is_audited(project, dagster):
     assert dagster.settle() == []
 
 
-@pytest.mark.slow
 def test_an_ingest_and_a_rollback_outside_dagster_reach_it_and_the_rollback_holds(project, dagster):
     project.add_examples("example-sections").run("ingest")
     write(project.data, {"example-sections/sessions/evening/lines.csv": "take1|Other words.\n"})
@@ -95,7 +94,6 @@ def test_an_ingest_and_a_rollback_outside_dagster_reach_it_and_the_rollback_hold
     assert versions() == [1, 1]
 
 
-@pytest.mark.slow
 def test_a_failure_outside_dagster_shows_and_so_does_its_end(project, dagster):
     project.add(ONE_ROW).run("ingest")
     dagster.reload().settle()
@@ -111,7 +109,6 @@ def test_a_failure_outside_dagster_shows_and_so_does_its_end(project, dagster):
 
 
 @needs_git
-@pytest.mark.slow
 def test_commits_run_exactly_what_they_changed(project, dagster):
     for name in "abc":
         project.add(ONE_ROW, name)

@@ -10,7 +10,7 @@ from tests.orchestration.deployment import ONE_ROW
 from tests.orchestration.server import PATIENCE, eventually, running
 from tests.support import CATALOG, Project, columns, commit, needs_git, speech, tone, write
 
-pytestmark = [needs_git, pytest.mark.slow, pytest.mark.xdist_group("servers")]
+pytestmark = [needs_git, pytest.mark.slow, pytest.mark.exhaustive, pytest.mark.xdist_group("servers")]
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 
 

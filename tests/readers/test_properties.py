@@ -16,7 +16,7 @@ from pipeline.readers.blocks import TextFile
 from pipeline.support.filenames import AUDIO_SUFFIXES
 from tests.support import REPO, columns, speech, write
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.slow]
 PIECES = ['"', '""', ",", ";", "|", "\t", "\n", "\r\n", " ", "é", "語", "null", "007", "\\", "a", "'"]
 
 

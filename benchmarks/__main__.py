@@ -4,19 +4,31 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import archives, audio, browse, buckets, documents, exports, ingest, interfaces, speech_lists, tables
+from benchmarks import (
+    archives,
+    audio,
+    browse,
+    buckets,
+    catalog,
+    documents,
+    exports,
+    ingest,
+    interfaces,
+    speech_lists,
+    tables,
+)
 from benchmarks.harness import Bench
 
-PARTS = [ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, ingest.memory, interfaces.interfaces]
-PARTS = {part.__name__: part for part in [*PARTS, audio.audit, audio.export, audio.archive]}
-PARTS |= {"documents": documents.documents}
-PARTS |= {"kaldi": speech_lists.kaldi, "librispeech": speech_lists.librispeech}
-PARTS |= {"tables": tables.tables}
-PARTS |= {"browse": browse.browse}
-PARTS |= {"bucket": buckets.bucket}
-PARTS |= {part.__name__: part for part in (archives.gzip_in_place, archives.plain_in_place, archives.many_members)}
-PARTS |= {part.__name__: part for part in (exports.export_hf, exports.export_shards)}
-PARTS |= {part.__name__: part for part in (exports.export_growth, exports.export_memory)}
+PARTS = {
+    part.__name__: part
+    for part in [
+        *(ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, interfaces.interfaces),
+        *(speech_lists.kaldi, speech_lists.librispeech, documents.documents, tables.tables),
+        *(audio.audit, audio.archive, archives.gzip_in_place, archives.plain_in_place, archives.many_members),
+        *(buckets.bucket, catalog.queries, catalog.commands, catalog.per_file_layouts, browse.browse),
+        *(exports.export_hf, exports.export_shards, exports.export_growth, exports.export_memory),
+    ]
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

@@ -1,4 +1,4 @@
-"""Auditing, exporting and unpacking, on copies of the example clips."""
+"""Auditing and unpacking, on copies of the example clips."""
 
 import importlib.util
 import itertools
@@ -9,7 +9,7 @@ from pathlib import Path
 import soundfile
 
 import pipeline
-from benchmarks.corpora import speech
+from benchmarks.corpora import distinct_copy, speech
 from benchmarks.harness import CATALOG, heading, median_seconds, process, show
 from pipeline.audit import run
 from pipeline.catalog.dataset import Dataset
@@ -26,8 +26,7 @@ def _clips(bench, count):
         (root / "clips").mkdir(parents=True, exist_ok=True)
         sounds = [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("data/example-*/**/*.mp3"))]
         for number, sound in zip(range(count), itertools.cycle(sounds)):
-            # The last bytes differ, so that the audit does not take the clips for copies.
-            (root / f"clips/{number}.mp3").write_bytes(sound[:-8] + number.to_bytes(8, "big"))
+            (root / f"clips/{number}.mp3").write_bytes(distinct_copy(sound, number))
         (root / "list.csv").write_text("file,text\n" + "".join(f"{n}.mp3,Clip {n}.\n" for n in range(count)))
     pipeline.ingest(SCHEMA, root, bench.fresh())
     return root
@@ -58,25 +57,6 @@ def audit(bench):
     heading(f"{len(paths):,} MP3 clips", "Seconds", "Times as fast as the loop")
     for work, seconds in times.items():
         show(work, f"{seconds:.2f}", f"{next(iter(times.values())) / seconds:.1f}")
-
-
-def export(bench):
-    heading("`catalog export`, no audit yet", "Clips", "Seconds", "Peak (MB)")
-    for count in (20_000, 200_000):
-        _clips(bench, count)
-        for form in ("hf", "nemo", "lhotse"):
-            seconds, peak = process(
-                *CATALOG,
-                "export",
-                "clips",
-                "--format",
-                form,
-                "--to",
-                bench.fresh("export"),
-                "--out",
-                bench.work / "out",
-            )
-            show(form, round(count * bench.scale), f"{seconds:.1f}", round(peak))
 
 
 def archive(bench):

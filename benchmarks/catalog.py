@@ -4,6 +4,7 @@ import yaml
 
 from benchmarks import corpora
 from benchmarks.harness import CATALOG, heading, median_seconds, process, show
+from benchmarks.ingest import peak_of_ingest
 from benchmarks.interfaces import project
 
 HOURS = {
@@ -53,3 +54,10 @@ def commands(bench):
     row("`ingest` after a schema edit", "ingest", "large")
     row("`diff` of the two versions", "diff", "large")
     row("`export --format lhotse`", "export", "large", "--format", "lhotse", "--to", bench.fresh("export"))
+
+
+def per_file_layouts(bench):
+    heading("`catalog ingest`", "Rows", "Seconds", "Peak (MB)")
+    for layout in ("glob", "text-sidecars", "file-content", "exact", "contains"):
+        seconds, peak = peak_of_ingest(bench, *bench.corpus(layout, 5_000_000))
+        show(layout, round(5_000_000 * bench.scale), f"{seconds:.1f}", round(peak))

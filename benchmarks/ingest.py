@@ -75,12 +75,6 @@ def growth(bench):
         show(layout, round(rows * bench.scale), f"{small:.3f}", f"{large:.3f}", f"{large / small:.1f}")
 
 
-def memory(bench):
-    seconds, peak = peak_of_ingest(bench, *bench.corpus("common-voice", 5_000_000))
-    heading("`catalog ingest`, Common Voice layout", "Seconds", "Peak (MB)")
-    show(f"{round(5_000_000 * bench.scale):,} rows", f"{seconds:.1f}", round(peak))
-
-
 def dirty(bench):
     faults = {
         "Clean": (0, None),

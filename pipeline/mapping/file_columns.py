@@ -39,6 +39,8 @@ def written_text(source: Source, name: str, column: Column, batch: Batch) -> pa.
         return pa.repeat(source.partition, len(batch))
     if column.source_column is None:
         return pa.repeat(column.value, len(batch))
+    if column.source_column in batch.cells:
+        return batch.cells[column.source_column]
     return source_cells(source, batch).get(column.source_column, pa.nulls(len(batch), pa.string()))
 
 

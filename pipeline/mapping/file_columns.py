@@ -1,7 +1,7 @@
 """Resolves a source's file columns, and weighs each loose match against every value in the dataset."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import chain
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pipeline.mapping.claims import Claims, Verdicts
 from pipeline.mapping.extraction import extract
-from pipeline.mapping.matches import Files
+from pipeline.mapping.matches import Files, Matches
 from pipeline.mapping.paths import Resolver, home_of
 from pipeline.mapping.plan import Plan
 from pipeline.readers.base import Batch, MissingSplit, Source, text_array
@@ -19,9 +19,13 @@ from pipeline.schema import Column, FieldName
 from pipeline.schema.model import PLACEHOLDER
 from pipeline.storage.path_columns import slashed, split_paths
 from pipeline.storage.tree import Tree
+from pipeline.support.threads import ahead
 
 Cells = dict[FieldName, pa.Array]
 Matched = tuple[Batch, dict[str, Files]]
+Question = tuple[Matches, list[str | pa.Array]]
+"""A column's values, and the bases to look in."""
+_BATCHES_AHEAD = 3  # They keep a core busy while another lists a large folder.
 # A dataset of one source whose cells fit in this is held while its claims are weighed. Any other is read twice.
 _HELD_BYTES = 48 << 20
 
@@ -44,17 +48,17 @@ def written_text(source: Source, name: str, column: Column, batch: Batch) -> pa.
     return source_cells(source, batch).get(column.source_column, pa.nulls(len(batch), pa.string()))
 
 
-def with_files(source: Source, plan: Plan, batches: Iterator[Batch]) -> Iterator[Matched]:
+def with_files(source: Source, plan: Plan) -> Generator[Matched, None, None]:
     """Each batch with its columns of files. Claims are weighed only once a value has not resolved directly."""
-    matched = _match(source, plan, batches)
     is_alone = len(plan.sources) == 1
-    for batch, columns in matched:
-        if any(len(files.loose_rows) for files in columns.values()):
-            yield from _weighed(source, plan, chain([(batch, columns)], matched), is_alone)
-            return
-        if len(batch):
-            is_alone = False  # These rows' claims are gone once they are passed on.
-        yield batch, columns
+    with closing(_match(source, plan)) as matched:
+        for batch, columns in matched:
+            if any(len(files.loose_rows) for files in columns.values()):
+                yield from _weighed(source, plan, chain([(batch, columns)], matched), is_alone)
+                return
+            if len(batch):
+                is_alone = False  # These rows' claims are gone once they are passed on.
+            yield batch, columns
 
 
 def _weighed(source: Source, plan: Plan, matched: Iterator[Matched], is_whole_dataset: bool) -> Iterator[Matched]:
@@ -78,7 +82,7 @@ def _weighed(source: Source, plan: Plan, matched: Iterator[Matched], is_whole_da
         yield _settled((batch, columns), verdicts)
 
 
-def _match(source: Source, plan: Plan, batches: Iterator[Batch]) -> Iterator[Matched]:
+def _match(source: Source, plan: Plan) -> Generator[Matched, None, None]:
     source_homes = {home_of(it.anchors) for it in plan.sources if not isinstance(it, MissingSplit)}
     resolvers = {
         name: Resolver(
@@ -92,16 +96,27 @@ def _match(source: Source, plan: Plan, batches: Iterator[Batch]) -> Iterator[Mat
         for name, column in plan.columns.items()
         if column.names_file and (column.path_template or not source.gives_addresses(column.source_column))
     }
-    for batch in batches:
-        columns = {}
-        if resolvers and len(batch):
-            cells = source_cells(source, batch)
-            homes = _homes(batch) if source.has_anchors_by_row else None
+    with closing(ahead(_with_questions(source, resolvers), _BATCHES_AHEAD)) as batches:
+        for batch, questions in batches:
+            homes = _homes(batch) if questions and source.has_anchors_by_row else None
+            yield batch, {name: resolvers[name].resolve(*question, homes) for name, question in questions.items()}
+
+
+def _with_questions(
+    source: Source, resolvers: dict[str, Resolver]
+) -> Generator[tuple[Batch, dict[str, Question]], None, None]:
+    """All that can be done before the folders are listed."""
+    with closing(source.batches()) as batches:
+        for batch in batches:
+            if not len(batch):
+                yield batch, {}
+                continue
+            questions, cells = {}, source_cells(source, batch)
             for name, resolver in resolvers.items():
                 value = _value(source, name, resolver.column, batch)
                 bases = [_render(it, value, cells) if PLACEHOLDER.search(it) else it for it in source.schema.bases]
-                columns[name] = resolver.resolve(_file_names(resolver.column, value, cells), bases, homes)
-        yield batch, columns
+                questions[name] = resolver.prepare(_file_names(resolver.column, value, cells)), bases
+            yield batch, questions
 
 
 def _value(source: Source, name: str, column: Column, batch: Batch) -> pa.Array:
@@ -143,8 +158,8 @@ def _all_claims(plan: Plan, view: Tree) -> Iterator[Claims]:
         if not source.fields():
             list(view.walk())  # A missing split may turn up in any folder.
             continue
-        with closing(source.batches()) as batches:
-            for batch, columns in _match(source, plan, batches):
+        with closing(_match(source, plan)) as matched:
+            for batch, columns in matched:
                 yield from _stake(batch, columns)
 
 

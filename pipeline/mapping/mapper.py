@@ -16,7 +16,6 @@ from pipeline.mapping.times import parse_times
 from pipeline.readers.base import BATCH_BYTES, Batch, Source, text_array
 from pipeline.schema import Column
 from pipeline.support.problems import Fault, problem_table
-from pipeline.support.threads import ahead
 
 Content = str | Fault | None
 
@@ -28,8 +27,8 @@ class Mapped(NamedTuple):
 
 def map_source(source: Source, plan: Plan) -> Generator[Mapped, None, None]:
     mapper = _Mapper(source, plan)
-    with closing(ahead(source.batches())) as stream:
-        for batch, files in with_files(source, plan, stream):
+    with closing(with_files(source, plan)) as stream:
+        for batch, files in stream:
             yield from mapper.map(batch, files)
 
 

@@ -76,9 +76,16 @@ class Resolver:
         self._all_values, self._prepared = all_values, set[str]()
         self._has_one_search_for_all_rows = not (self._has_base_for_each_row or source.has_anchors_by_row)
 
-    def resolve(self, values: pa.Array, bases: Sequence[str | pa.Array], homes: str | pa.Array | None) -> Files:
-        """Each base is one folder, or one for each row. So is `homes`, which gives rows anchors of their own."""
+    def prepare(self, values: pa.Array) -> Matches:
+        """Hashes the names, with the extension too if the first lacks it."""
         matches = Matches(values)
+        matches.name_hashes("")
+        if self.extension and not matches.names[0].as_py().endswith(self.extension):
+            matches.name_hashes(self.extension)
+        return matches
+
+    def resolve(self, matches: Matches, bases: Sequence[str | pa.Array], homes: str | pa.Array | None) -> Files:
+        """Each base is one folder, or one for each row. So is `homes`, which gives rows anchors of their own."""
         is_filled = pc.binary_length(matches.values).to_numpy() > 0
         if not self.column.optional:
             matches.fail(np.flatnonzero(~is_filled), _EMPTY)

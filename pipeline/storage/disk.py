@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from io import BufferedReader
+from itertools import islice
 from pathlib import Path
 
 from pipeline.storage.contents import Content, read_contents
@@ -16,6 +17,7 @@ from pipeline.support.stamps import Stamp, stamp, stamp_of
 from pipeline.support.workers import on_all_cores
 
 _FILES_WORTH_WORKERS = 12_000
+_ENTRIES_AT_ONCE = 4_096
 
 
 class Disk(Volume):
@@ -27,29 +29,20 @@ class Disk(Volume):
         self._skip = str(skip)
 
     def list(self, folder: str) -> Folder:
-        listing = Folder({folder: self.stamp(folder)})
-        folders, links = [], []
-
-        def is_linked_file(entry: os.DirEntry[str]) -> bool:
-            """Notes whatever is not a plain file."""
-            if entry.is_symlink():
-                links.append(entry.name)
-                # A target comes and goes without a trace in this folder.
-                listing.stamps[folder + entry.name] = stamp(entry.path)
-            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-            if is_folder and entry.path != self._skip:
-                folders.append(entry.name)
-            return entry.is_symlink() and os.path.isfile(entry)
-
+        listing, home = Folder({folder: self.stamp(folder)}), self._prefix + folder
         try:
-            with os.scandir(self._prefix + folder) as entries:
-                listing.files = Names(
-                    entry.name for entry in entries if entry.is_file(follow_symlinks=False) or is_linked_file(entry)
-                )
+            files, folders, links = _entries(home)
         except OSError as error:
             listing.error = error.strerror
+            return listing
+        for name in links:
+            # A target comes and goes without a trace in this folder.
+            listing.stamps[folder + name] = stamp(home + name)
+        files.append(Names(name for name in links if os.path.isfile(home + name)))
+        folders += [name for name in links if os.path.isdir(home + name)]
+        listing.files = Names.joined(files)
         if folders:
-            listing.folders = Names(sorted(folders))
+            listing.folders = Names(sorted(name for name in folders if home + name != self._skip))
         if links:
             listing.links = frozenset(links)
         return listing
@@ -73,3 +66,16 @@ class Disk(Volume):
         if not folder.startswith(self._prefix):
             folder = os.path.join(os.path.realpath(folder), "")  # The root may go by another name.
         return folder[len(self._prefix) :] if folder.startswith(self._prefix) else None
+
+
+def _entries(folder: str) -> tuple[list[Names], list[str], list[str]]:
+    """Its plain files, its folders and its links."""
+    files, folders, links = [], [], []
+    with os.scandir(folder) as entries:
+        while some := list(islice(entries, _ENTRIES_AT_ONCE)):
+            names = [entry.name for entry in some if entry.is_file(follow_symlinks=False)]
+            files.append(Names(names))
+            if len(names) < len(some):
+                folders += [entry.name for entry in some if entry.is_dir(follow_symlinks=False)]
+                links += [entry.name for entry in some if entry.is_symlink()]
+    return files, folders, links

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -12,13 +11,17 @@ Result = TypeVar("Result")
 _WAITING_THREADS = 32
 
 
-def ahead(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
-    """Yields `items` in order, making the next in another thread while the caller uses this one."""
-    with closing(items), ThreadPoolExecutor(1) as pool:
-        upcoming = pool.submit(lambda: next(items, None))
-        while (item := upcoming.result()) is not None:
-            upcoming = pool.submit(lambda: next(items, None))
+def ahead(items: Generator[Item, None, None], count: int = 1) -> Generator[Item, None, None]:
+    """Yields `items` in order, making the next `count` in another thread while the caller uses this one."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        upcoming = deque(pool.submit(next, items, None) for _ in range(count))
+        while (item := upcoming.popleft().result()) is not None:
+            upcoming.append(pool.submit(next, items, None))
             yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
+        items.close()
 
 
 def in_threads(

@@ -20,12 +20,16 @@ from pipeline.sql.members import Member
 from pipeline.sql.syntax import Syntax
 from pipeline.sql.views import Views, read_rows
 from pipeline.status.overview import dataset_statuses, overview
+from pipeline.support.errors import CatalogError
+from pipeline.support.filenames import is_text
 from pipeline.support.settings import Settings
 
 
 @contextmanager
 def query(sql: str, settings: Settings, with_schemas: bool = True) -> Iterator[pa.RecordBatchReader]:
     """Streams the result. Without schemas, it sees only what the output folder says of itself."""
+    if not is_text(sql):
+        raise CatalogError("query", "it has bytes that are not UTF-8", "Set the terminal's encoding to UTF-8.")
     listed = list_datasets(settings, scan(settings) if with_schemas else {})
 
     def statuses() -> dict[str, str]:

@@ -118,3 +118,7 @@ def test_real_common_voice_has_its_true_hours(project):
     assert math.isclose(hours, 0.325, abs_tol=0.005)
     assert "497 rows, 0.33 hours" in project.run("status").stdout
     assert rows(project, "SELECT DISTINCT language FROM utterances") == [("tw",)]
+
+
+def test_sql_that_is_not_utf8_gets_a_message(project):
+    assert "not UTF-8" in project.run("query", "SELECT '\udce9'", status=1).output

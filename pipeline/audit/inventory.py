@@ -14,7 +14,7 @@ from pipeline.audit.copies import originals_in
 from pipeline.audit.summary import CLIPS, watched_clips
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.reading import OpenVersion
-from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, Positions, first_equal, hashes_of
+from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, Positions, column_hashes, first_equal
 
 _CLIPS_AT_ONCE = 100_000
 _FACTS = {
@@ -90,7 +90,7 @@ def _column(file: pq.ParquetFile, name: str, kind: pa.DataType) -> pa.Array:
 def _number_clips(opened: OpenVersion) -> tuple[Positions, Flags]:
     paths = np.empty(opened.version.counts.rows, np.uint64)
     for batch in batches_of(opened):
-        paths[batch.span] = hashes_of(batch.utterances["path"].to_pylist())
+        paths[batch.span] = column_hashes(batch.utterances["path"])
     first_rows = first_equal(paths)
     is_new_clip = first_rows == np.arange(len(paths), dtype=np.int32)
     numbers = np.cumsum(is_new_clip, dtype=np.int32) - 1

@@ -19,6 +19,7 @@ from pipeline.support.hashes import (
     Hashes,
     HashIndex,
     Positions,
+    column_hashes,
     first_equal,
     hashes_of,
     is_first,
@@ -136,7 +137,7 @@ def find_repeats(opened: OpenVersion, inventory: Inventory) -> dict[str, Matches
             rows, clips = batch.utterances.filter(is_wanted), inventory.clip_of_row[batch.span][is_wanted]
             partition = hashes_of([batch.partition]).repeat(len(rows))
             places[batch.span][is_wanted] = mixed(partition, clips, _bits(rows["start"], 0), _bits(rows["end"], np.inf))
-            texts[batch.span][is_wanted] = hashes_of(rows["text"].to_pylist())
+            texts[batch.span][is_wanted] = column_hashes(rows["text"])
 
     candidates = _positions(places != NO_VALUE)
     places, texts = places[candidates], texts[candidates]

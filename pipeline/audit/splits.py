@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 from pipeline.catalog.reading import OpenPartition, OpenVersion
-from pipeline.support.hashes import NO_VALUE, Hashes, hashes_of
+from pipeline.support.hashes import NO_VALUE, Hashes, column_hashes
 from pipeline.support.text import counted, quoted
 
 
@@ -52,7 +52,7 @@ def held_out_warnings(opened: OpenVersion) -> list[str]:
 
 
 def _distinct_paths(partition: OpenPartition) -> Hashes:
-    batches = [hashes_of(rows.utterances["path"].to_pylist()) for rows in partition.rows(only_roles=True)]
+    batches = [column_hashes(rows.utterances["path"]) for rows in partition.rows(only_roles=True)]
     return distinct(np.concatenate([np.empty(0, np.uint64), *batches]))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.matching import (
@@ -80,6 +81,7 @@ def diff(dataset: Dataset, first: int | None = None, second: int | None = None, 
         new_parts = [it for it in after.partitions if it.partition.table.name not in shared]
         with ThreadPoolExecutor(2) as pool:
             old_rows, new_rows = pool.map(hash_rows, (old_parts, new_parts), (old_way, new_way))
+        pa.default_memory_pool().release_unused()  # What reading took, before pairing takes as much again.
         changes = _changes(old_rows, new_rows)
         examples = _examples(changes, _Side(old_parts, old_way), _Side(new_parts, new_way), limit)
     return Diff(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
@@ -14,9 +15,8 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.inputs import input_paths
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenPartition, Rows, open_version
-from pipeline.readers.base import Ints
 from pipeline.storage.root import Root, without_prefix
-from pipeline.support.hashes import Hashes, mixed
+from pipeline.support.hashes import Hashes, Positions, column_hashes, mixed
 
 _SAMPLE_PATHS = 2_000
 
@@ -36,7 +36,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class HashedRows:
-    partition: Hashes
+    partition: npt.NDArray[np.uint32]
     identity: Hashes
     content: Hashes
 
@@ -142,7 +142,7 @@ def clip_names(paths: pa.ChunkedArray, comparison: Comparison) -> pa.ChunkedArra
 
 def hash_rows(partitions: Sequence[OpenPartition], comparison: Comparison) -> HashedRows:
     nothing = np.empty(0, np.uint64)
-    homes, identities, contents = [nothing], [nothing], [nothing]
+    homes, identities, contents = [np.empty(0, np.uint32)], [nothing], [nothing]
     for partition in partitions:
         version = partition.version
         for rows in partition.rows():
@@ -153,7 +153,7 @@ def hash_rows(partitions: Sequence[OpenPartition], comparison: Comparison) -> Ha
                 identity = _hash_columns([clips, rows.utterances["start"].fill_null(0.0)], count)
                 # A row whose file was not found has no clip to be known by.
                 identity = np.where(clips.is_null().to_numpy(), content, identity)
-            homes.append(np.full(count, xxhash.xxh3_64_intdigest(partition.name.encode()), np.uint64))
+            homes.append(np.full(count, xxhash.xxh32_intdigest(partition.name.encode()), np.uint32))
             identities.append(identity)
             contents.append(content)
     return HashedRows(np.concatenate(homes), np.concatenate(identities), np.concatenate(contents))
@@ -164,24 +164,22 @@ def _hash_columns(columns: Sequence[pa.ChunkedArray], count: int) -> Hashes:
     hashes = [np.zeros(count, np.uint64)]
     if texts:  # Joined first, as the cost goes by the number of Python objects. Neither mark occurs in UTF-8.
         binary = [column.cast(pa.binary()) for column in texts]
-        hashes.append(_hash_bytes(pc.binary_join_element_wise(*(it.fill_null(b"\xfe") for it in binary), b"\xff")))
+        hashes.append(column_hashes(pc.binary_join_element_wise(*(it.fill_null(b"\xfe") for it in binary), b"\xff")))
     for column in columns:
         if column.type != pa.string():
             encoded = column.combine_chunks().dictionary_encode()
-            distinct = np.append(_hash_bytes(encoded.dictionary.cast(pa.string()).cast(pa.binary())), np.uint64(0))
+            distinct = np.append(column_hashes(encoded.dictionary.cast(pa.string())), np.uint64(1))
             hashes.append(distinct[encoded.indices.fill_null(-1).to_numpy()])
     return mixed(*hashes)
 
 
-def _hash_bytes(values: pa.Array | pa.ChunkedArray) -> Hashes:
-    return np.fromiter(map(xxhash.xxh3_64_intdigest, values.to_numpy(zero_copy_only=False)), np.uint64, len(values))
-
-
-def pair_up(old: Hashes, new: Hashes) -> tuple[Ints, Ints]:
-    """The positions of equal keys. The second `x` of one side pairs with the second `x` of the other."""
-    old_order, new_order = old.argsort(kind="stable"), new.argsort(kind="stable")
-    old_sorted, new_sorted = old[old_order], new[new_order]
-    repeat = np.arange(len(old)) - old_sorted.searchsorted(old_sorted)
-    partner = new_sorted.searchsorted(old_sorted) + repeat
-    is_paired = partner < new_sorted.searchsorted(old_sorted, side="right")
+def pair_up(old: Hashes, new: Hashes) -> tuple[Positions, Positions]:
+    """The positions of equal keys. The second `x` of one side pairs with the second `x` of the other. Sorts both."""
+    old_order, new_order = (keys.argsort(kind="stable").astype(np.int32) for keys in (old, new))
+    old.sort()
+    new.sort()
+    partner = np.arange(len(old), dtype=np.int32)
+    partner -= old.searchsorted(old)
+    partner += new.searchsorted(old)
+    is_paired = partner < new.searchsorted(old, side="right")
     return old_order[is_paired], new_order[partner[is_paired]]

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.catalog.dataset import Dataset
-from pipeline.derive.likeness import at_time, exact_hashes, floats
+from pipeline.derive.likeness import at_time, floats
 from pipeline.sql.members import UTTERANCE, Member
-from pipeline.support.hashes import Hashes
+from pipeline.support.hashes import Hashes, column_hashes
 
 _READ = pa.schema([UTTERANCE.field(name) for name in ("audio_path", "start_time", "speaker_id", "transcription")])
 
@@ -33,5 +33,5 @@ def earlier_utterances(members: Sequence[Member]) -> Iterator[pa.RecordBatch]:
 
 def places_of(rows: pa.RecordBatch) -> Hashes:
     """A segment is known by its clip and start, and a whole clip by its path alone."""
-    paths, starts = exact_hashes(rows["audio_path"]), floats(rows["start_time"])
+    paths, starts = column_hashes(rows["audio_path"]), floats(rows["start_time"])
     return np.where(np.isnan(starts), paths, at_time(paths, starts))

@@ -7,13 +7,13 @@ import pyarrow as pa
 
 from pipeline.derive.hold_out import HeldOut
 from pipeline.derive.inputs import OpenInput
-from pipeline.derive.likeness import exact_hashes
 from pipeline.derive.origins import Origins
 from pipeline.derive.selection import Selection
 from pipeline.mapping.roles import TIME_ROLES, USUAL_NAMES, Roles
 from pipeline.schema import Schema
 from pipeline.sql.syntax import Syntax
 from pipeline.support.errors import CatalogError
+from pipeline.support.hashes import column_hashes
 from pipeline.support.text import quoted
 
 
@@ -64,6 +64,6 @@ def check_no_clips(schema: Schema, selection: Selection, origins: Origins) -> No
     """Clips in a column that is not known for audio would escape the hold-out."""
     for table in selection.tables():
         for field in table.schema:
-            if field.type == pa.string() and origins.has_any_clip(exact_hashes(table[field.name])):
+            if field.type == pa.string() and origins.has_any_clip(column_hashes(table[field.name])):
                 fault = f"the column {quoted(field.name)} holds clips, and is not known as the set's audio"
                 raise CatalogError(schema.file, fault, "Call it audio_path, or name it under `roles`.")

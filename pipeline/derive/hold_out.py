@@ -12,14 +12,14 @@ from pipeline.derive.likeness import (
     Column,
     at_time,
     audio_hashes,
-    exact_hashes,
     floats,
     sentence_hashes,
+    sentence_sums,
     speaker_hashes,
 )
 from pipeline.sql.members import UTTERANCE
 from pipeline.support.errors import CatalogError
-from pipeline.support.hashes import NO_VALUE, NOWHERE, Hashes, HashIndex
+from pipeline.support.hashes import NO_VALUE, NOWHERE, Hashes, HashIndex, column_hashes
 from pipeline.support.text import listed, quoted
 
 Shared = np.ndarray
@@ -32,6 +32,7 @@ _COMPARED = pa.schema([UTTERANCE.field(name) for name in ("audio_path", "start_t
 class HeldOut:
     hashes: dict[str, HashIndex]
     """By what is compared. One that no held-out row has is left out."""
+    sentence_sums: HashIndex
 
     def shares_audio(self, audio: Hashes) -> Shared:
         return self._shares("audio", audio)
@@ -40,9 +41,12 @@ class HeldOut:
         return self._shares("speaker", speakers)
 
     def shares_sentence(self, texts: Column) -> Shared:
-        if "sentence" not in self.hashes:  # Reducing sentences is the costliest step of a build.
-            return np.zeros(len(texts), np.uint8)
-        return self._shares("sentence", sentence_hashes(texts))
+        """Reducing a sentence is costly, so only those are reduced that have a held-out one's letters."""
+        shared = np.zeros(len(texts), np.uint8)
+        if "sentence" in self.hashes:
+            rows = np.flatnonzero(self.sentence_sums.find(sentence_sums(texts)) != NOWHERE)
+            shared[rows] = self._shares("sentence", sentence_hashes(texts.take(rows)))
+        return shared
 
     def _shares(self, what: str, hashes: Hashes) -> Shared:
         if what not in self.hashes:
@@ -53,15 +57,16 @@ class HeldOut:
 def read_held_out(parts: Sequence[tuple[OpenInput, str | None]], by: Collection[str], schema_file: str) -> HeldOut:
     """Each part is a dataset with one of its partitions, or with None for all."""
     found: dict[str, list[Hashes]] = {what: [np.empty(0, np.uint64)] for what in SHARES}
-    places = [np.empty(0, np.uint64)]
+    places, sums = [np.empty(0, np.uint64)], [np.empty(0, np.uint64)]
     for source, wanted in parts:
         for partition in _partitions(source, wanted, schema_file):
             digests, first = source.facts_of(partition)["audio"], 0
             for rows in source.member.utterances(_COMPARED, [partition]):
-                paths = exact_hashes(rows["audio_path"])
+                paths = column_hashes(rows["audio_path"])
                 found["audio"].append(audio_hashes(digests[first : first + len(rows)], paths))
                 found["speaker"].append(speaker_hashes(rows["speaker_id"]))
                 found["sentence"].append(sentence_hashes(rows["transcription"]))
+                sums.append(sentence_sums(rows["transcription"]))
                 if source.member.version.made_from:
                     places += [paths, at_time(paths, floats(rows["start_time"].fill_null(0.0)))]
                 first += len(rows)
@@ -70,8 +75,10 @@ def read_held_out(parts: Sequence[tuple[OpenInput, str | None]], by: Collection[
         behind = rows.filter(in_held_sets.find(places_of(rows)) != NOWHERE)
         found["speaker"].append(speaker_hashes(behind["speaker_id"]))
         found["sentence"].append(sentence_hashes(behind["transcription"]))
+        sums.append(sentence_sums(behind["transcription"]))
     distinct = {what: np.unique(np.concatenate(found[what])) for what in by}
-    return HeldOut({what: HashIndex(hashes) for what, hashes in distinct.items() if (hashes != NO_VALUE).any()})
+    indexes = {what: HashIndex(hashes) for what, hashes in distinct.items() if (hashes != NO_VALUE).any()}
+    return HeldOut(indexes, HashIndex(np.unique(np.concatenate(sums))))
 
 
 def _partitions(source: OpenInput, wanted: str | None, schema_file: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Hashes by which rows are alike: the same speaker or sentence however it is typed, and the same stretch of audio."""
 
+import sys
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -11,10 +12,8 @@ from pipeline.support.hashes import NO_VALUE, Hashes, hashes_of, mixed
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 _OPEN_END = -1
-
-
-def exact_hashes(texts: Column) -> Hashes:
-    return hashes_of(texts.to_pylist())
+_WEIGHTS, _IS_WEIGHED = np.zeros(sys.maxunicode + 1, np.uint64), np.zeros(sys.maxunicode + 1, bool)
+"""By code point. They fill as they are used."""
 
 
 def speaker_hashes(speakers: Column) -> Hashes:
@@ -23,6 +22,19 @@ def speaker_hashes(speakers: Column) -> Hashes:
 
 def sentence_hashes(texts: Column) -> Hashes:
     return _plain_hashes(texts, plain_sentence)
+
+
+def sentence_sums(texts: Column) -> Hashes:
+    """Equal wherever `sentence_hashes` is, and several times as fast: the sum of a number for each letter."""
+    strings = texts.cast(pa.string()).fill_null("").to_pylist()
+    letters = np.frombuffer("\0".join([*strings, ""]).encode("utf-32-le"), np.uint32)
+    for code in np.unique(letters[~_IS_WEIGHED[letters]]).tolist():
+        # A dot above is dropped after an i, so it counts nowhere.
+        spoken = plain_sentence(chr(code)).replace("\u0307", "")
+        _WEIGHTS[code], _IS_WEIGHED[code] = hashes_of(spoken).sum(), True
+    sizes = np.fromiter(map(len, strings), np.intp, len(strings)) + 1
+    sums: Hashes = np.add.reduceat(_WEIGHTS.take(letters), sizes.cumsum() - sizes) + 1  # Never `NO_VALUE`.
+    return sums
 
 
 def _plain_hashes(texts: Column, plain: Callable[[str], str]) -> Hashes:

@@ -15,9 +15,9 @@ from pipeline.audit.splits import purpose_of
 from pipeline.derive.ancestry import earlier_utterances, places_of
 from pipeline.derive.hold_out import HeldOut, Shared
 from pipeline.derive.inputs import OpenInput
-from pipeline.derive.likeness import at_time, audio_hashes, exact_hashes, floats, speaker_hashes
+from pipeline.derive.likeness import at_time, audio_hashes, floats, speaker_hashes
 from pipeline.sql.members import UTTERANCE
-from pipeline.support.hashes import NOWHERE, Hashes, HashIndex, Positions
+from pipeline.support.hashes import NOWHERE, Hashes, HashIndex, Positions, column_hashes
 
 _ORIGIN = np.dtype(
     [
@@ -94,7 +94,7 @@ class Origins:
             facts = source.facts_of(partition)
             for rows in source.member.utterances(self._schema, [partition]):
                 span = slice(first, first + len(rows))
-                paths[span] = exact_hashes(rows["audio_path"])
+                paths[span] = column_hashes(rows["audio_path"])
                 starts[span] = at_time(paths[span], floats(rows["start_time"].fill_null(0.0)))
                 shared[span] = self._fill(self._origins[span], rows, facts[: len(rows)], paths[span])
                 shared[span] |= earlier.shared_by(paths[span]) | earlier.shared_by(starts[span])
@@ -118,7 +118,7 @@ class Origins:
             origins["speaker"]
         )
         if "transcription" in rows.schema.names:
-            origins["text"] = exact_hashes(rows["transcription"])
+            origins["text"] = column_hashes(rows["transcription"])
             shared |= self._held_out.shares_sentence(rows["transcription"])
         return shared
 

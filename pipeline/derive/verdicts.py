@@ -9,14 +9,14 @@ import pyarrow as pa
 from pipeline.audit.splits import purpose_of
 from pipeline.catalog.names import MAX_SPLITS, UNSPLIT
 from pipeline.derive.hold_out import HeldOut, Shared
-from pipeline.derive.likeness import at_time, exact_hashes, floats, sentence_hashes, speaker_hashes
+from pipeline.derive.likeness import at_time, floats, sentence_hashes, speaker_hashes
 from pipeline.derive.origins import Found, Origins
 from pipeline.derive.selection import Selection
 from pipeline.mapping.roles import Roles
 from pipeline.mapping.times import segments_of
 from pipeline.schema import Schema
 from pipeline.support.errors import CatalogError
-from pipeline.support.hashes import NO_VALUE, Hashes, is_first, mixed
+from pipeline.support.hashes import NO_VALUE, Hashes, column_hashes, is_first, mixed
 
 
 class Fate(IntEnum):
@@ -89,7 +89,7 @@ class Judge:
         roles = self._roles
         segments = segments_of(table, roles)
         start, end = np.nan_to_num(floats(segments.start)), floats(segments.end)
-        found = self._origins.find(exact_hashes(table[roles.audio]), start)
+        found = self._origins.find(column_hashes(table[roles.audio]), start)
         origins = found.origins
         has_times = roles.start and (roles.end or roles.duration)
         if not has_times and origins["is_timed"][found.is_known].any():
@@ -114,7 +114,7 @@ class Judge:
         shared = np.zeros(len(table), np.uint8)
         if self._roles.text and "sentence" in self._held_out.hashes:
             texts = table[self._roles.text].cast(pa.string())
-            is_new = exact_hashes(texts) != found.origins["text"] if found else np.ones(len(table), bool)
+            is_new = column_hashes(texts) != found.origins["text"] if found else np.ones(len(table), bool)
             shared[is_new] = self._held_out.shares_sentence(texts.filter(is_new))
         return shared
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
 Hashes = npt.NDArray[np.uint64]
@@ -20,6 +22,14 @@ def hashes_of(texts: Iterable[str | None]) -> Hashes:
     return np.array([xxh3_64_intdigest(text.encode()) if text else NO_VALUE for text in texts], np.uint64)
 
 
+def column_hashes(texts: pa.Array | pa.ChunkedArray) -> Hashes:
+    """As `hashes_of`, with no text decoded."""
+    encoded = texts.cast(pa.binary()).fill_null(b"")
+    hashes = np.fromiter(map(xxh3_64_intdigest, encoded.to_numpy(zero_copy_only=False)), np.uint64, len(texts))
+    hashes[pc.equal(encoded, b"").to_numpy(zero_copy_only=False)] = NO_VALUE
+    return hashes
+
+
 class HashIndex:
     def __init__(self, hashes: Hashes) -> None:
         self._order = np.argsort(hashes, kind="stable").astype(np.int32)
@@ -31,10 +41,11 @@ class HashIndex:
         if not len(self._sorted):
             return positions
         for start in range(0, len(wanted), _HASHES_AT_ONCE):
-            some = wanted[start : start + _HASHES_AT_ONCE]
+            order = start + wanted[start : start + _HASHES_AT_ONCE].argsort()  # Sorted questions walk the table once.
+            some = wanted[order]
             places = np.searchsorted(self._sorted, some).clip(max=len(self._sorted) - 1)
             is_found = (self._sorted[places] == some) & (some != NO_VALUE)
-            positions[start : start + len(some)] = np.where(is_found, self._order[places], NOWHERE)
+            positions[order] = np.where(is_found, self._order[places], NOWHERE)
         return positions
 
 

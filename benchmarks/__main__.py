@@ -24,7 +24,13 @@ PARTS = {
     for part in [
         *(ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, interfaces.interfaces),
         *(speech_lists.kaldi, speech_lists.librispeech, documents.documents, tables.tables),
-        *(audio.audit, audio.archive, archives.gzip_in_place, archives.plain_in_place, archives.many_members),
+        *(
+            audio.audit,
+            audio.archive,
+            archives.gzip_in_place,
+            archives.archives_beside_reference,
+            archives.many_members,
+        ),
         *(buckets.bucket, catalog.queries, catalog.commands, catalog.per_file_layouts, browse.browse),
         *(exports.export_hf, exports.export_shards, exports.export_growth, exports.export_memory),
     ]
@@ -39,7 +45,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--corpus", type=Path, nargs="+", default=[], help="folders with schema.yaml and data/, for layouts"
     )
-    parser.add_argument("--clips", type=Path, help="a folder of MP3s to fill archives with; default: the examples")
+    parser.add_argument("--clips", type=Path, help="a folder of MP3s to audit, export and pack; default: the examples")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(

@@ -9,19 +9,16 @@ import sys
 import tarfile
 import time
 import zipfile
-from pathlib import Path
 
 import yaml
 from isal import igzip
 
 import pipeline
-from benchmarks.corpora import speech
-from benchmarks.harness import CATALOG, heading, median_seconds, process, reference_load, show
+from benchmarks.corpora import distinct_copy
+from benchmarks.harness import CATALOG, CLIPS_SCHEMA, heading, median_seconds, process, reference_load, show
 from pipeline.audit import run
 from pipeline.catalog.dataset import Dataset
 
-SCHEMA = {"dataset_id": "clips", "index_file": "list.csv", "base_audio_path": "clips"} | speech("file", "text")
-EXAMPLES = Path(__file__).parents[1] / "data"
 _INFLATE = "import sys; from isal import igzip; f = igzip.open(sys.argv[1])\nwhile f.read(1 << 20): pass"
 
 
@@ -29,8 +26,7 @@ def _files(count, sounds):
     """The clips are stored in another order than the list names them, as in a real release."""
     yield "list.csv", ("file,text\n" + "".join(f"voice_{n}.mp3,Clip {n}.\n" for n in range(count))).encode()
     for number, sound in zip(random.Random(0).sample(range(count), count), itertools.cycle(sounds)):
-        # The last bytes differ, so that the audit does not take the clips for copies.
-        yield f"clips/voice_{number}.mp3", sound[:-8] + number.to_bytes(8, "big")
+        yield f"clips/voice_{number}.mp3", distinct_copy(sound, number)
 
 
 def _pack(path, files):
@@ -53,12 +49,12 @@ def _pack(path, files):
 
 def _archive(bench, suffix):
     count = round(40_000 * bench.scale)
-    sounds = [path.read_bytes() for path in sorted((bench.clips or EXAMPLES).rglob("*.mp3"))[:2_000]]
+    sounds = bench.sounds()
     return _pack(bench.work / f"clips-{count}-{sum(map(len, sounds))}{suffix}", _files(count, sounds))
 
 
 def _ingest_command(bench, archive):
-    (schema := bench.work / "clips.yaml").write_text(yaml.safe_dump(SCHEMA))
+    (schema := bench.work / "clips.yaml").write_text(yaml.safe_dump(CLIPS_SCHEMA))
     return [*CATALOG, "ingest", "--in-place", "--schema", schema, "--root", archive, "--out", bench.work / "out"]
 
 
@@ -82,7 +78,7 @@ def gzip_in_place(bench):
                 pass
 
     def calls():
-        pipeline.ingest(SCHEMA, archive, out, in_place=True)
+        pipeline.ingest(CLIPS_SCHEMA, archive, out, in_place=True)
         run.audit(Dataset(out, "clips"), False, lambda message: None)
 
     def commands():
@@ -101,19 +97,19 @@ def gzip_in_place(bench):
     show(f"{written / archive.stat().st_size:.1%}", *_open_milliseconds(out))
 
 
-def plain_in_place(bench):
+def archives_beside_reference(bench):
     heading("Archive", "The reference unpacks and loads", "Our table", "Ratio", "A random clip, median", "Slowest")
-    for suffix in (".zip", ".tar"):
+    for suffix in (".zip", ".tar", ".tar.gz"):
         archive, out, folder = _archive(bench, suffix), bench.work / "out", bench.work / "unpacked"
 
         def theirs(archive=archive, folder=folder):
             # The calls with which the reference unpacks.
             with zipfile.ZipFile(archive) if archive.suffix == ".zip" else tarfile.open(archive) as packed:
                 packed.extractall(folder)
-            reference_load(SCHEMA, folder)
+            reference_load(CLIPS_SCHEMA, folder)
 
         def ours(archive=archive, out=out):
-            pipeline.ingest(SCHEMA, archive, out, in_place=True)
+            pipeline.ingest(CLIPS_SCHEMA, archive, out, in_place=True)
 
         reference = median_seconds(theirs, lambda: bench.fresh("unpacked"), repeats=3, warm_up=False)
         shutil.rmtree(folder)

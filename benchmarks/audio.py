@@ -1,39 +1,21 @@
-"""Auditing and unpacking, on copies of the example clips."""
+"""Auditing and unpacking, on copies of real clips."""
 
 import importlib.util
 import itertools
 import shutil
 import tarfile
-from pathlib import Path
 
 import soundfile
 
-import pipeline
-from benchmarks.corpora import distinct_copy, speech
 from benchmarks.harness import CATALOG, heading, median_seconds, process, show
 from pipeline.audit import run
 from pipeline.catalog.dataset import Dataset
 from pipeline.storage.archives.unpack import unpack
 from pipeline.support.settings import cores
 
-SCHEMA = {"dataset_id": "clips", "index_file": "list.csv", "base_audio_path": "clips"} | speech("file", "text")
-
-
-def _clips(bench, count):
-    count = round(count * bench.scale)
-    root = bench.work / f"clips-{count}"
-    if not (root / "list.csv").exists():
-        (root / "clips").mkdir(parents=True, exist_ok=True)
-        sounds = [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("data/example-*/**/*.mp3"))]
-        for number, sound in zip(range(count), itertools.cycle(sounds)):
-            (root / f"clips/{number}.mp3").write_bytes(distinct_copy(sound, number))
-        (root / "list.csv").write_text("file,text\n" + "".join(f"{n}.mp3,Clip {n}.\n" for n in range(count)))
-    pipeline.ingest(SCHEMA, root, bench.fresh())
-    return root
-
 
 def audit(bench):
-    root, dataset = _clips(bench, 100_000), Dataset(bench.work / "out", "clips")
+    root, dataset = bench.publish_clips(100_000), Dataset(bench.work / "out", "clips")
     paths = sorted(map(str, root.glob("clips/*")))
 
     def forget():
@@ -60,7 +42,7 @@ def audit(bench):
 
 
 def archive(bench):
-    root = _clips(bench, 50_000)
+    root = bench.publish_clips(50_000)
     packed = root.with_suffix(".tar.gz")
     if not packed.exists():
         with tarfile.open(packed, "w:gz", compresslevel=6) as tar:

@@ -1,23 +1,17 @@
 """Exports beside `datasets` and Lhotse, and their growth. Every run is a whole process, on a dataset with no audit."""
 
 import importlib.util
-import itertools
 import resource
 import sys
-from pathlib import Path
 
 import numpy as np
 import soundfile
 
 import pipeline
-from benchmarks.corpora import speech
-from benchmarks.harness import CATALOG, heading, process, show
+from benchmarks.harness import CATALOG, CLIPS_SCHEMA, heading, process, show
 from pipeline.export.request import FORMATS
 from pipeline.support.settings import cores
 
-REPO = Path(__file__).parents[1]
-REAL_CLIPS = REPO.parent / "shared/real/cv22-tw"
-SCHEMA = {"dataset_id": "clips", "index_file": "list.csv", "base_audio_path": "clips"} | speech("file", "text")
 TIMES = {name: {"source_column": name, "dtype": "float"} for name in ("start", "end")}
 TO_FLAC = ["--audio", "flac", "--sample-rate", 16000, "--mono"]
 
@@ -44,21 +38,6 @@ lhotse.CutSet.from_cuts(cuts).to_shar(to, {"recording": "flac"}, shard_size=shar
 """
 
 
-def _clips(bench, count):
-    """Common Voice's MP3s where they are beside the checkout, and otherwise the examples'."""
-    count = round(count * bench.scale)
-    root = bench.work / f"real-clips-{count}"
-    if not (root / "list.csv").exists():
-        (root / "clips").mkdir(parents=True, exist_ok=True)
-        source = REAL_CLIPS if REAL_CLIPS.is_dir() else REPO / "data"
-        sounds = [path.read_bytes() for path in sorted(source.rglob("*.mp3"))]
-        for number, sound in zip(range(count), itertools.cycle(sounds)):
-            (root / f"clips/{number}.mp3").write_bytes(sound)
-        (root / "list.csv").write_text("file,text\n" + "".join(f"{n}.mp3,Clip {n}.\n" for n in range(count)))
-    pipeline.ingest(SCHEMA, root, bench.fresh())
-    return count
-
-
 def _segments(bench, rows, rows_a_recording, suffix):
     """Segments of 10 ms, so that there can be millions. The recordings are all alike."""
     root = bench.fresh("segments")
@@ -72,11 +51,11 @@ def _segments(bench, rows, rows_a_recording, suffix):
         for row in range(rows):
             recording, at = divmod(row, rows_a_recording)
             index.write(f"{recording}.{suffix},This is what is said in row {row}.,{at / 100},{(at + 1) / 100}\n")
-    pipeline.ingest(SCHEMA | {"columns": SCHEMA["columns"] | TIMES}, root, bench.fresh())
+    pipeline.ingest(CLIPS_SCHEMA | {"columns": CLIPS_SCHEMA["columns"] | TIMES}, root, bench.fresh())
 
 
 def _timed(*command):
-    """Seconds, seconds of CPU with the workers', and the peak megabytes of the largest process."""
+    """Seconds, seconds of CPU with the workers', and the peak megabytes."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     seconds, peak = process(*command)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -101,15 +80,15 @@ def _compare(title, peer, theirs, ours):
 
 
 def export_hf(bench):
-    count = _clips(bench, 20_000)
-    _compare(f"{count:,} MP3s into Parquet", "`datasets`", _theirs(bench, _DATASETS), _ours(bench, "hf"))
+    bench.publish_clips(20_000)
+    _compare("MP3s into Parquet", "`datasets`", _theirs(bench, _DATASETS), _ours(bench, "hf"))
 
 
 def export_shards(bench):
-    count = _clips(bench, 4_000)
+    bench.publish_clips(4_000)
     if importlib.util.find_spec("lhotse"):
         theirs, ours = _theirs(bench, _SHAR, cores()), _ours(bench, "webdataset", *TO_FLAC)
-        _compare(f"{count:,} MP3s into 16 kHz FLAC shards", "Lhotse's Shar", theirs, ours)
+        _compare("MP3s into 16 kHz FLAC shards", "Lhotse's Shar", theirs, ours)
 
 
 def export_growth(bench):
@@ -120,7 +99,7 @@ def export_growth(bench):
 
     runs = []
     for count in (5_000, 50_000):
-        _clips(bench, count)
+        bench.publish_clips(count)
         runs.append({form: _ours(bench, form) for form in ("hf", "webdataset", "nemo", "lhotse")})
     for form in runs[0]:
         compare(f"Clips, {form}", runs[0][form], runs[1][form])

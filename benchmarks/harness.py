@@ -1,5 +1,6 @@
 """Timing, peak memory, and the reference loader."""
 
+import itertools
 import json
 import os
 import shutil
@@ -13,8 +14,12 @@ from pathlib import Path
 
 import pandas as pd
 
+import pipeline
 from benchmarks import corpora
 
+EXAMPLES = Path(__file__).parents[1] / "data"
+CLIPS_SCHEMA = {"dataset_id": "clips", "index_file": "list.csv", "base_audio_path": "clips"}
+CLIPS_SCHEMA |= corpora.speech("file", "text")
 CATALOG = [sys.executable, "-m", "pipeline"]
 # Started by a small process, because Linux counts a parent's memory into its child's peak.
 # The system's own peak is that of one process, so the sum with its workers is sampled too.
@@ -49,6 +54,22 @@ class Bench:
         made = corpora.make(layout, rows, self.work / name, self.seed, with_sound)
         os.sync()  # Or writing it back would be timed too.
         return made
+
+    def sounds(self):
+        return [path.read_bytes() for path in sorted((self.clips or EXAMPLES).rglob("*.mp3"))[:2_000]]
+
+    def publish_clips(self, count):
+        """Distinct copies of the MP3s, as the dataset `clips`. Returns their root."""
+        count, sounds = round(count * self.scale), self.sounds()
+        root = self.work / f"clips-{count}-{sum(map(len, sounds))}"
+        if not (root / "list.csv").exists():
+            (root / "clips").mkdir(parents=True, exist_ok=True)
+            for number, sound in zip(range(count), itertools.cycle(sounds)):
+                (root / f"clips/{number}.mp3").write_bytes(corpora.distinct_copy(sound, number))
+            (root / "list.csv").write_text("file,text\n" + "".join(f"{n}.mp3,Clip {n}.\n" for n in range(count)))
+            os.sync()
+        pipeline.ingest(CLIPS_SCHEMA, root, self.fresh())
+        return root
 
     def fresh(self, name="out"):
         shutil.rmtree(self.work / name, ignore_errors=True)

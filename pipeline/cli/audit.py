@@ -24,7 +24,9 @@ _STALE = {
 @click.command()
 @click.argument("ids", nargs=-1)
 @click.option("--decode", is_flag=True, help="Also decode each clip, which finds damage and silence. Much slower.")
-@click.option("--limit", type=click.IntRange(min=0), default=10, help="Findings to show for each check; 0 shows all.")
+@click.option(
+    "--limit", type=click.IntRange(min=0), default=10, show_default=True, help="Findings of each check; 0 for all."
+)
 @as_json
 @with_settings
 def audit(settings: Settings, ids: tuple[str, ...], decode: bool, limit: int, as_json: bool) -> None:

@@ -12,7 +12,7 @@ from pipeline.support.settings import Settings
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(1, 65535), default=3001, show_default=True)
+@click.option("--port", type=click.IntRange(1, 65535), default=3001, show_default=True, help="The port on 127.0.0.1.")
 @with_settings
 def browse(settings: Settings, port: int) -> None:
     """Look at the catalog and listen to it, in a web browser."""

@@ -12,7 +12,7 @@ from pipeline.support.text import counted
 
 @click.command()
 @click.argument("dataset_id", metavar="ID")
-@click.option("--format", "form", type=click.Choice(FORMATS), required=True)
+@click.option("--format", "form", type=click.Choice(FORMATS), required=True, help="The format that the trainer reads.")
 @click.option("--to", type=PLACE, required=True, help="A new folder, or one that holds an export of this dataset.")
 @click.option("--partition", "partitions", multiple=True, help="Only this partition. May be repeated.")
 @click.option("--version", type=click.IntRange(min=1), metavar="N", help="This version, instead of the current one.")

@@ -64,7 +64,7 @@ def validate(settings: Settings, paths: tuple[Path, ...], json_schema: bool, as_
 @as_json
 @with_settings
 def status(settings: Settings, as_json: bool) -> None:
-    """Show what is published, stale or without data."""
+    """Show what is published, stale, failed or without data."""
     from pipeline.status.overview import overview
 
     if settings.schema_repo:
@@ -114,7 +114,7 @@ def _status_row(line: "Line") -> list[object]:
 @click.option(
     "--limit", type=click.IntRange(0), default=10, show_default=True, help="Examples of each kind; 0 for all."
 )
-@click.option("--version", "number", type=click.IntRange(1), help="Of this version, in place of the last run.")
+@click.option("--version", "number", type=click.IntRange(1), help="Show this version instead of the last run.")
 @as_json
 @with_settings
 def problems(settings: Settings, dataset_id: str, limit: int, number: int | None, as_json: bool) -> None:

@@ -26,7 +26,9 @@ class _Parsed(click.Path):
 
 PATH, PLACE = _Parsed(parse_local), _Parsed(parse_place)
 in_place = click.option(
-    "--in-place", is_flag=True, help="Read archives where they lie, and unpack none. [CATALOG_ARCHIVES=in-place]"
+    "--in-place",
+    is_flag=True,
+    help="Read archives without unpacking them. Later ingests of the dataset do the same. [CATALOG_ARCHIVES=in-place]",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="The port on 127.0.0.1.")
 @with_settings
 def dev(settings: Settings, port: int) -> None:
     """Start Dagster's UI and daemon on this machine, and the catalog's browser."""
@@ -33,7 +33,7 @@ def dev(settings: Settings, port: int) -> None:
 @click.argument("ids", nargs=-1)
 @click.option("--schema", "schema_file", type=PATH, help="One schema file, in place of the schemas folder.")
 @click.option("--root", type=PLACE, help="One dataset's folder or archive, in place of the data folder.")
-@click.option("--force", is_flag=True, help="Rewrite what is unchanged, and accept the loss of rows.")
+@click.option("--force", is_flag=True, help="Read what is unchanged again, accept lost rows, and end a rollback.")
 @click.option(
     "--max-unresolved",
     type=click.FloatRange(0, 1),

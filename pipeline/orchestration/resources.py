@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _RUN_CONFIG = {
-    "force": dg.Field(bool, False, description="Rewrite what is unchanged, and accept the loss of rows."),
+    "force": dg.Field(bool, False, description="Read what is unchanged again, and accept the loss of rows."),
     "max_unresolved": dg.Field(
         float,
         is_required=False,

@@ -15,7 +15,8 @@ from pipeline.audio.sound import BadAudio, Sound
 from pipeline.audio.spool import Spool, Stretch, spool_beside
 from pipeline.audio.writing import write
 
-_SEEKS_EXACTLY = ("PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW")
+SEEKS_EXACTLY = ("PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW")
+"""The encodings, as libsndfile names them, in which a seek lands on its very sample."""
 _SEEK_TOLERANCE = 0.005  # Of full scale. A lossy decoder that starts anew gives nearly the same samples.
 _AS_IT_IS = Conversion()
 
@@ -59,7 +60,7 @@ def convert_if_seeks_miss(file: BinaryIO, sound: Sound, starts: Sequence[int], t
     """
     file.seek(0)
     with soundfile.SoundFile(file, "r") as reader:
-        if reader.subtype in _SEEKS_EXACTLY:
+        if reader.subtype in SEEKS_EXACTLY:
             return False
     with spool_beside(target) as spool:
         like = _decode_into(spool, file, sound, 0, sound.samples or 0)

@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 import soundfile
 
-from pipeline.audio.cutting import Cut, cut
+from pipeline.audio.cutting import SEEKS_EXACTLY, Cut, cut
 from pipeline.audio.measure import measure
 from pipeline.audio.sound import BadAudio, Sound
 
@@ -20,7 +20,6 @@ _PLAYED_AS_IT_IS = {
     ("FLAC", "PCM_16"): "audio/flac",
     ("WAV", "PCM_16"): "audio/wav",
 }
-_SEEKS_EXACTLY = ("PCM_16", "PCM_24", "PCM_32", "FLOAT")
 _WAV_HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
 _MAX_WAV_BYTES = 2**32 - 2**16
 _BLOCK_BYTES = 1 << 18
@@ -77,7 +76,7 @@ def playable(file: BinaryIO, sound: Sound, first: int, stop: int, converted: Cal
     is_whole = (first, stop) == (0, sound.samples)
     if is_whole and (media_type := _PLAYED_AS_IT_IS.get((container, encoding))):
         return Playable(media_type, file.seek(0, os.SEEK_END), lambda start, end: _bytes_of(file, start, end))
-    return _as_wav(file if encoding in _SEEKS_EXACTLY else converted(), sound, first, stop)
+    return _as_wav(file if encoding in SEEKS_EXACTLY else converted(), sound, first, stop)
 
 
 def _format_of(file: BinaryIO, sound: Sound) -> tuple[str, str]:

@@ -14,6 +14,7 @@ import soundfile
 from pipeline.audio.cutting import SEEKS_EXACTLY, Cut, cut
 from pipeline.audio.measure import measure
 from pipeline.audio.sound import BadAudio, Sound
+from pipeline.audio.writing import MAX_WAV_BYTES
 
 _PLAYED_AS_IT_IS = {
     ("MP3", "MPEG_LAYER_III"): "audio/mpeg",
@@ -21,7 +22,6 @@ _PLAYED_AS_IT_IS = {
     ("WAV", "PCM_16"): "audio/wav",
 }
 _WAV_HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
-_MAX_WAV_BYTES = 2**32 - 2**16
 _BLOCK_BYTES = 1 << 18
 _KEPT_BYTES = 2 << 30
 
@@ -99,7 +99,7 @@ def _as_wav(file: BinaryIO, sound: Sound, first: int, stop: int) -> Playable:
     rate, channels = sound.sample_rate or 0, sound.channels or 0
     frame_bytes = 2 * channels
     data_bytes = (stop - first) * frame_bytes
-    if data_bytes > _MAX_WAV_BYTES:
+    if data_bytes > MAX_WAV_BYTES:
         raise BadAudio("too long for a web browser to play")
     description = (b"fmt ", 16, 1, channels, rate, rate * frame_bytes, frame_bytes, 16)
     header = _WAV_HEADER.pack(b"RIFF", _WAV_HEADER.size - 8 + data_bytes, b"WAVE", *description, b"data", data_bytes)

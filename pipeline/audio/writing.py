@@ -10,7 +10,7 @@ from pipeline.audio.conversion import Change, Conversion, resampled_length
 from pipeline.audio.decoding import LOSSY
 from pipeline.audio.spool import Samples, Stretch, spool_beside
 
-_MAX_WAV_BYTES = 2**32 - 2**16
+MAX_WAV_BYTES = 2**32 - 2**16
 _FLOATS = ("FLOAT", "DOUBLE")
 _FULL_SCALE = 32767 / 32768
 
@@ -111,7 +111,7 @@ def _encode(stretch: Stretch, rate: int, source_encoding: str, conversion: Conve
             changes.append(Change.TURNED_DOWN)
 
     channels, container = stretch.spool.channels, conversion.container.upper()
-    if container == "WAV" and stretch.length * channels * stretch.spool.dtype.itemsize >= _MAX_WAV_BYTES:
+    if container == "WAV" and stretch.length * channels * stretch.spool.dtype.itemsize >= MAX_WAV_BYTES:
         container = "RF64"
     # Given a descriptor, soundfile cannot trip over the name's encoding.
     with (

@@ -4,6 +4,8 @@ from typing import BinaryIO
 
 import xxhash
 
+from pipeline.audio.mp3 import leading_tag_bytes
+
 _BLOCK_BYTES = 1 << 20
 _WINDOWS, _WINDOW_BYTES = 32, 1 << 13
 _ID3V1_BYTES = 128
@@ -45,11 +47,8 @@ def _audio_span(file: BinaryIO, size: int) -> tuple[int, int]:
     head = _read_at(file, 0, 10)
     if head.startswith(b"RIFF"):
         return _wave_data(file, size)
-    start, end = 0, size
-    if head.startswith(b"fLaC"):
-        start = _first_flac_frame(file, size)
-    elif head.startswith(b"ID3") and len(head) == 10:  # The tag's length has seven bits in each of four bytes.
-        start = 10 + (head[6] << 21 | head[7] << 14 | head[8] << 7 | head[9])
+    start = _first_flac_frame(file, size) if head.startswith(b"fLaC") else leading_tag_bytes(head)
+    end = size
     if size > _ID3V1_BYTES and _read_at(file, size - _ID3V1_BYTES, 3) == b"TAG":
         end -= _ID3V1_BYTES
     return (start, end) if start < end else (0, size)

@@ -25,7 +25,8 @@ class _Frame(NamedTuple):
 
 def measure_mp3(file: BinaryIO, size: int) -> Sound | None:
     """None for anything but an unbroken run of Layer III frames between tags."""
-    start = _after_leading_tag(file)
+    file.seek(0)
+    start = leading_tag_bytes(file.read(10))
     file.seek(start)
     head = file.read(200)
     first = _frame(head[:4]) if head.startswith(b"\xff") else None
@@ -43,12 +44,11 @@ def measure_mp3(file: BinaryIO, size: int) -> Sound | None:
     return Sound(samples, first.sample_rate, first.channels, is_plain)
 
 
-def _after_leading_tag(file: BinaryIO) -> int:
-    file.seek(0)
-    tag = file.read(10)
-    if len(tag) < 10 or not tag.startswith(b"ID3"):
+def leading_tag_bytes(head: bytes) -> int:
+    """The size of the ID3 tag that a file's first ten bytes announce, with seven bits in each of the last four."""
+    if len(head) < 10 or not head.startswith(b"ID3"):
         return 0
-    return 10 + (tag[6] << 21 | tag[7] << 14 | tag[8] << 7 | tag[9])
+    return 10 + (head[6] << 21 | head[7] << 14 | head[8] << 7 | head[9])
 
 
 def _is_end_of_audio(file: BinaryIO, end: int, size: int) -> bool:

@@ -16,7 +16,7 @@ from pipeline.audit.examine import SMALL_FILE_BYTES, examine_each, identify_each
 from pipeline.audit.summary import CLIPS, EARLIER_CLIPS
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
-from pipeline.storage.addresses import UnreadableFileError, for_each_address, state_of
+from pipeline.storage.addresses import UnreadableAddressError, for_each_address, state_of
 from pipeline.storage.archives.in_place import notes_of, require_archives
 from pipeline.storage.archives.urls import pins_in
 from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, HashIndex, Positions, hashes_of
@@ -125,7 +125,7 @@ class Measurements:
     def _stamp_now(self, path: str) -> int | None:
         try:
             return state_of(path, self._readable).stamp
-        except UnreadableFileError:
+        except UnreadableAddressError:
             return None
 
     @cached_property

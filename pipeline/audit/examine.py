@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 from pipeline.audio.clip import Clip, clip_of
 from pipeline.audio.digests import file_digest
 from pipeline.audio.measure import measure
-from pipeline.storage.addresses import UnreadableFileError, open_address, read_address, state_of
+from pipeline.storage.addresses import UnreadableAddressError, open_address, read_address, state_of
 
 SMALL_FILE_BYTES = 1 << 18
 """Up to this size, reading a file whole costs little more than opening it."""
@@ -34,7 +34,7 @@ def _identify(path: str, readable: tuple[str, ...], sizes: set[int]) -> tuple[in
             return None, None
         with open_address(path) as file:
             return stamp, file_digest(file)
-    except (UnreadableFileError, OSError):
+    except (UnreadableAddressError, OSError):
         return None, None
 
 
@@ -47,7 +47,7 @@ def _examine(path: str, readable: tuple[str, ...], decode: bool) -> Clip:
             return _measure(io.BytesIO(read_address(path)), path, size, stamp, decode)
         with open_address(path) as file:
             return _measure(file, path, size, stamp, decode)
-    except UnreadableFileError as error:
+    except UnreadableAddressError as error:
         return Clip(error=str(error))
     except OSError as error:
         return Clip(error=error.strerror or str(error))

@@ -10,7 +10,7 @@ from pipeline.audit.remarks import Remark
 from pipeline.audit.utterances import with_verdicts
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.scanning import Row
-from pipeline.storage.addresses import UnreadableFileError
+from pipeline.storage.addresses import UnreadableAddressError
 from pipeline.storage.confinement import open_inside
 from pipeline.support.errors import CatalogError
 from pipeline.support.problems import PATH_KINDS
@@ -46,7 +46,7 @@ def audio_of(
         sound, name = measured(file), digest(row.clip, stamp)
         first, stop = _samples_of(version, row, sound)
         return playable(file, sound, first, stop, lambda: stack.enter_context(decoded.open(name, file, sound)))
-    except (UnreadableFileError, BadAudio) as error:
+    except (UnreadableAddressError, BadAudio) as error:
         raise UnplayableError(row.clip, f"the clip cannot be played ({error})", "Restore the file.") from error
 
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
-from pipeline.storage.addresses import UnreadableFileError, state_of
+from pipeline.storage.addresses import UnreadableAddressError, state_of
 from pipeline.storage.buckets.listing import listing_once
 from pipeline.support.stamps import digest
 
@@ -102,7 +102,7 @@ def _read_audit(dataset: Dataset, version: Version, watch_clips: bool) -> Audit 
         stored["partitions"] = {name: Amount(**it) for name, it in stored["partitions"].items()}
         stored["findings"] = {check: Finding(**it) for check, it in stored["findings"].items()}
         return Audit(**stored)
-    except (OSError, KeyError, TypeError, ValueError, pa.ArrowException, UnreadableFileError):
+    except (OSError, KeyError, TypeError, ValueError, pa.ArrowException, UnreadableAddressError):
         return None
 
 

@@ -16,8 +16,8 @@ from pipeline.support.threads import in_threads
 from pipeline.support.workers import on_all_cores
 
 
-class UnreadableFileError(Exception):
-    """Its text says why, in a few words."""
+class UnreadableAddressError(Exception):
+    """The file at a published address cannot be read. Its text says why, in a few words."""
 
 
 class FileState(NamedTuple):
@@ -58,11 +58,11 @@ def state_of(address: str, readable: tuple[str, ...]) -> FileState:
             _check_link(address, readable)
             status = os.stat(address)
     except (FileNotFoundError, NotADirectoryError) as error:
-        raise UnreadableFileError("missing") from error
+        raise UnreadableAddressError("missing") from error
     except (OSError, ValueError) as error:
-        raise UnreadableFileError(str(error)) from error
+        raise UnreadableAddressError(str(error)) from error
     if not stat.S_ISREG(status.st_mode):
-        raise UnreadableFileError("not a file")
+        raise UnreadableAddressError("not a file")
     # The inode tells apart two files of one size and time, of which one took the other's place.
     return FileState(status.st_size, hash((*stamp_of(status), status.st_ino)))
 
@@ -76,7 +76,7 @@ def _state_in_bucket(address: str, readable: tuple[str, ...]) -> FileState:
         state = object_state(BucketPath.of(address))
         stamp = state.stamp if state else ABSENT
     if stamp == ABSENT:
-        raise UnreadableFileError("missing")
+        raise UnreadableAddressError("missing")
     return FileState(stamp[0], hash(stamp))
 
 
@@ -109,4 +109,4 @@ def _check_link(path: str, readable: tuple[str, ...]) -> None:
     """A linked folder of audio belongs to the dataset. A single link to somewhere else does not."""
     own_folder = os.path.realpath(os.path.dirname(path)) + "/"
     if not os.path.realpath(path).startswith((*readable, own_folder)):
-        raise UnreadableFileError("a link leads outside the dataset")
+        raise UnreadableAddressError("a link leads outside the dataset")

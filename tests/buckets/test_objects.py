@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pipeline import CatalogError
-from pipeline.storage.addresses import UnreadableFileError, open_address, read_address, state_of
+from pipeline.storage.addresses import UnreadableAddressError, open_address, read_address, state_of
 from pipeline.support.places import BucketPath, parse_place
 
 LARGE = random.Random(0).randbytes(3 << 20)
@@ -54,7 +54,7 @@ def test_the_stamp_follows_the_content(bucket):
 
 
 def test_a_missing_object_is_missing(bucket):
-    with pytest.raises(UnreadableFileError, match="missing"):
+    with pytest.raises(UnreadableAddressError, match="missing"):
         state_of(f"{bucket.url}/none", ())
     with pytest.raises(FileNotFoundError):
         open_address(f"{bucket.url}/none")

@@ -9,7 +9,7 @@ import yaml
 
 import pipeline
 from pipeline.schema import load_schema
-from pipeline.storage.addresses import UnreadableFileError, open_address, read_address, state_of
+from pipeline.storage.addresses import UnreadableAddressError, open_address, read_address, state_of
 from pipeline.storage.archives.roots import Roots
 from pipeline.support.places import parse_place
 from pipeline.support.stamps import digest_stamps
@@ -125,7 +125,7 @@ def test_a_file_reads_from_anywhere(tree_of):
 
 def test_a_missing_address_has_no_state(tree_of):
     tree = tree_of(FILES)
-    with pytest.raises(UnreadableFileError, match="missing"):
+    with pytest.raises(UnreadableAddressError, match="missing"):
         state_of(tree.root.address_of("clips/none.wav"), tree.volume.readable)
 
 

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 import xxhash
 
-from pipeline.storage.addresses import FileState, UnreadableFileError, state_of
+from pipeline.storage.addresses import FileState, UnreadableAddressError, state_of
 from pipeline.storage.archives.index import Entry, Index
 from pipeline.storage.archives.indexes import Indexes, cached_indexes, indexes_in
 from pipeline.storage.archives.member import Extras
@@ -47,9 +47,9 @@ def member_state(url: MemberUrl, readable: tuple[str, ...]) -> FileState:
     try:
         release = _release(url.archive, _recent_state(url.archive, readable), pins, ())
     except ReplacedError as error:
-        raise UnreadableFileError("its archive has been replaced") from error
+        raise UnreadableAddressError("its archive has been replaced") from error
     if not (entry := opened(release).index.entry_at(url)):
-        raise UnreadableFileError("missing")
+        raise UnreadableAddressError("missing")
     return FileState(entry.extent.size, _stamp(release_number(release.pin.key), entry))
 
 
@@ -86,7 +86,7 @@ def replaced_archives(readable: tuple[str, ...], out: Place) -> list[str]:
             _release(pin.archive, _recent_state(pin.archive, readable), [pin], [indexes_in(out)])
         except ReplacedError:
             replaced.append(pin.archive)
-        except UnreadableFileError:
+        except UnreadableAddressError:
             in_use.pop(pin.archive, None)  # Its clips are missing, which is told as for any other file.
     return replaced
 
@@ -134,7 +134,7 @@ def present_release(address: str, out: Place) -> Release:
 def archive_state(address: str) -> FileState:
     try:
         return state_of(address, ANYWHERE)
-    except UnreadableFileError as error:
+    except UnreadableAddressError as error:
         raise FileNotFoundError(errno.ENOENT, str(error), address) from error
 
 

@@ -9,7 +9,7 @@ from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from pipeline.storage.addresses import FileState, UnreadableFileError, open_address, state_of
+from pipeline.storage.addresses import FileState, UnreadableAddressError, open_address, state_of
 from pipeline.storage.archives.content import Content
 from pipeline.storage.archives.index import Index
 from pipeline.storage.archives.indexes import Indexes
@@ -105,7 +105,7 @@ def _as_deflated(address: str) -> Slice | None:
 def _check_unchanged(address: str, state: FileState) -> None:
     try:
         now = state_of(address, ANYWHERE)
-    except UnreadableFileError:
+    except UnreadableAddressError:
         now = None
     if now != state:
         raise ArchiveChangedError(address)

@@ -58,7 +58,8 @@ class Root:
             return pa.chunked_array([paths]) if isinstance(texts, pa.ChunkedArray) else paths
         return without_prefix(texts, self._prefix)
 
-    def _each_address(self, paths: pa.Array) -> pa.Array:
+    def addresses_one_by_one(self, paths: pa.Array) -> pa.Array:
+        """For a root whose addresses do not all share one prefix."""
         return _each(self.address_of, paths)
 
 

@@ -56,7 +56,7 @@ class _LayeredRoot(Root):
         return layer.volume.root.address_of(layer.own_path(path))
 
     def addresses_of(self, paths: pa.Array) -> pa.Array:
-        return self._each_address(paths)
+        return self.addresses_one_by_one(paths)
 
     def path_of(self, address: str) -> str:
         if url := member_url(address):

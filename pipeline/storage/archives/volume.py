@@ -48,7 +48,7 @@ class _ArchiveRoot(Root):
 
     def addresses_of(self, paths: pa.Array) -> pa.Array:
         if self._index.facts.has_odd_names or self._index.folder_links:
-            return self._each_address(paths)
+            return self.addresses_one_by_one(paths)
         return super().addresses_of(paths)
 
     def path_of(self, address: str) -> str:

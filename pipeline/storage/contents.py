@@ -8,6 +8,7 @@ from pipeline.support.stamps import Stamp, stamp, stamp_of
 MAX_FILE_BYTES = 64 << 20
 TOO_LARGE = "the file is over the limit of 64 MB"
 _LIST_BYTES = 32 << 10
+_BYTES_BESIDE_TEXT = 32  # So that a list of empty files fills up too.
 Content = tuple[Stamp, str | None, str | None]
 """A file's stamp; and its text, or else why there is none."""
 
@@ -23,7 +24,9 @@ def read_contents(paths: list[str], prefix: str, encoding: str, tidy: bool) -> I
             except OSError as error:
                 content = stamp(prefix + path), None, error.strerror
             contents.append(content)
-            if (held := held + content[0][0] + 32) > _LIST_BYTES:
+            (size, _, _), _, _ = content
+            held += size + _BYTES_BESIDE_TEXT
+            if held > _LIST_BYTES:
                 yield contents
                 contents, held = [], 0
     finally:
@@ -50,4 +53,6 @@ def content_of(stamped: Stamp, raw: bytes, encoding: str, tidy: bool) -> Content
         text = None
     if text is None or "\0" in text:  # UTF-16 without its mark decodes as UTF-8, with zeros.
         return stamped, None, f"not {encoding} text; declare the files' `encoding`"
-    return stamped, text.replace("\r\n", "\n").strip() if tidy else text, None
+    if tidy:
+        text = text.replace("\r\n", "\n").strip()
+    return stamped, text, None

@@ -39,7 +39,6 @@ _SIGNATURES = {
     ".aiff": rb"FORM....AIF",
     ".sph": rb"NIST_1A",
 }
-_SIGNATURE = re.compile(b"|".join(b"(?P<%b>%b)" % (it[1:].encode(), start) for it, start in _SIGNATURES.items()), re.S)
 
 
 class Embedded(NamedTuple):
@@ -49,8 +48,10 @@ class Embedded(NamedTuple):
 
 def audio_suffix(content: bytes) -> str | None:
     """By the first bytes. The name that comes with embedded audio is often that of a file before it was converted."""
-    match = _SIGNATURE.match(content)
-    return f".{match.lastgroup}" if match else None
+    for suffix, signature in _SIGNATURES.items():
+        if re.match(signature, content, re.DOTALL):
+            return suffix
+    return None
 
 
 def unpacked_addresses(

@@ -159,7 +159,10 @@ def locate(tree: Tree, path: str, strict: bool, is_folder: bool = False) -> str 
     pattern = Pattern(path, strict)
 
     def candidates(folder: str) -> list[tuple[str, str]]:
-        names = pattern.names(folder, tree.folder(folder).folders if is_folder else tree.folder(folder).files)
-        return [(path, folder + match) for match in ([name] if name in names else names)]
+        listing = tree.folder(folder)
+        names = pattern.names(folder, listing.folders if is_folder else listing.files)
+        if name in names:  # The exact spelling wins over those in another case.
+            return [(path, folder + name)]
+        return [(path, folder + match) for match in names]
 
     return shallowest(tree, candidates, [path]).get(path)

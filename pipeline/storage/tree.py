@@ -60,8 +60,10 @@ class Tree:
         """All that this view has looked at, which becomes the fingerprint."""
         parts = [Stamped.of(self.stamps, self.stamps.values())]
         for paths, hashes in self._texts_read:
-            unread = paths.split(b"\0", len(hashes))[-1] if paths.count(0) > len(hashes) else b""
-            parts.append(Stamped(paths.removesuffix(unread), hashes.tobytes()))
+            if paths.count(b"\0") > len(hashes):  # The reader stopped early, and the other paths have no stamps.
+                unread = paths.split(b"\0", len(hashes))[-1]
+                paths = paths.removesuffix(unread)
+            parts.append(Stamped(paths, hashes.tobytes()))
         return list(dict.fromkeys(parts))
 
     def stamps_now(self, paths: Sequence[str]) -> Stamped:

@@ -43,10 +43,13 @@ def real_source(source: Place) -> Place:
 
 @dataclass
 class Roots:
+    """Opens one dataset's folder or archive as a tree, unpacking or indexing what it must."""
+
     home: Path
     """Where archives are unpacked."""
     progress: Callable[[str], None]
     look_only: bool = False
+    """Raise `NotUnpackedError` in place of unpacking or indexing."""
     in_place: bool = False
     out: Place | None = None
     """Where the indexes of archives are kept, if not in the cache folder."""

@@ -126,7 +126,8 @@ class ArchiveVolume(Volume):
         return self._index.entry(_through_links(self._index, path))
 
     def _stamp(self, entry: Entry | None) -> Stamp:
-        return entry.extent.size if entry else ABSENT[0], self._number, 0
+        size = entry.extent.size if entry else ABSENT[0]
+        return size, self._number, 0
 
     def _portions(self, paths: Sequence[str]) -> Iterator[Sequence[Entry | None]]:
         """As many as memory allows, since each portion may take a pass over the archive."""

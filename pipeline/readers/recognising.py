@@ -3,6 +3,7 @@
 import codecs
 import re
 
+from pipeline.schema.formats import FORMATS
 from pipeline.support.filenames import suffix_of
 
 HEAD_BYTES = 8 << 10
@@ -10,7 +11,7 @@ HEAD_BYTES = 8 << 10
 UNMISTAKABLE = frozenset({"xlsx", "parquet", "docx", "pdf", "textgrid", "eaf", "tmx", "vtt", "srt"})
 """The formats that announce themselves. The others are known only by the look of their lines."""
 
-_SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+_SPREADSHEET_SUFFIXES = FORMATS["xlsx"].suffixes
 _XML_PROLOGUE = r"(<[?!][^>]*>\s*)*"
 _OPENINGS = {
     "textgrid": r'File type = "ooTextFile[^\n]*\s+(Object class = )?"TextGrid"',

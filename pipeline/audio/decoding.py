@@ -8,14 +8,13 @@ import soundfile
 from numpy.typing import NDArray
 
 from pipeline.audio.sound import BadAudio, Truncated
+from pipeline.support import ffmpeg
 
 if TYPE_CHECKING:
     from av import AudioFrame, AudioStream
     from av.container import InputContainer
 
 _BLOCK_SAMPLES = 1 << 16
-# FFmpeg also knows playlists, which would open other files.
-_CONTAINERS = "wav,w64,flac,mp3,ogg,matroska,webm,mov,mp4,m4a,aac,aiff,au,nistsphere,amr,asf,caf,avi,mpeg,mpegts,flv"
 _CONTAINERS_WITH_GUESSED_LENGTH = ("mp3", "aac", "amr", "wav", "mpeg", "mpegts")
 _TOLERANCE_SECONDS = 0.1
 _MAX_GAP_SECONDS = 3600
@@ -85,7 +84,7 @@ def _through_libsndfile(file: BinaryIO) -> Generator[Block, None, None]:
 def _through_ffmpeg(file: BinaryIO) -> Generator[Block, None, None]:
     import av
 
-    options = {"format_whitelist": _CONTAINERS}
+    options = {"format_whitelist": ffmpeg.CONTAINERS}
     try:
         with av.open(_Nameless(file), "r", options=options, metadata_errors="ignore") as container:
             if not container.streams.audio or not container.streams.audio[0].codec_context:

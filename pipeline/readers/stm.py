@@ -19,14 +19,13 @@ from pipeline.readers.line_source import (
     null_if_empty,
     split_words,
 )
+from pipeline.support import ffmpeg
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import AUDIO_SUFFIXES, fold, stem_of, suffix_of
 
 # A text may start with a token such as <unk> or <laugh>. A label has a comma, or is NIST's <O> or TED-LIUM's <NA>.
 _LABELLED = r"^(?:(?P<label><(?:[^\s<>]*,[^\s<>]*|[Oo]|NA|)>)(?:\s+|$))?(?P<text>.*)$"
 _NO_TRANSCRIPT = "ignore_time_segment_in_scoring"
-# FFmpeg would follow a playlist to other files and addresses.
-_NO_PLAYLISTS = {"format_whitelist": "wav,w64,flac,mp3,ogg,nistsphere,mov,matroska,aiff,au,aac,caf,asf,avi,mpeg"}
 _SEVERAL_CHANNELS = (
     "some recordings have several channels, and each row means one of them. "
     "Such a row takes only a file of its channel alone, named as in <recording>.channel-A.wav"
@@ -99,10 +98,11 @@ class Stm(LineSource):
         """0 for a file that cannot be read, which the audit reports."""
         import av
 
+        options = {"format_whitelist": ffmpeg.CONTAINERS}
         try:
             with (
                 self.tree.open(path) as file,
-                av.open(file, "r", options=_NO_PLAYLISTS, metadata_errors="ignore") as container,
+                av.open(file, "r", options=options, metadata_errors="ignore") as container,
             ):
                 return sum(stream.channels for stream in container.streams.audio[:1])
         except (av.FFmpegError, OSError, CatalogError):

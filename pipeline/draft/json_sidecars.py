@@ -10,7 +10,7 @@ from pipeline.draft.columns import draft_columns, text_score
 from pipeline.draft.encoding import declare_encoding, guess_encoding
 from pipeline.draft.naming import AudioFinder, Naming
 from pipeline.draft.survey import SAMPLE_ROWS, Columns, Draft, Survey, spread
-from pipeline.readers.documents import Record, as_text, flatten, parse_json
+from pipeline.readers.json_records import Record, as_text, flatten, parse_json
 from pipeline.support.filenames import stem_of
 from pipeline.support.text import quoted
 

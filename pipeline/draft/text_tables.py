@@ -13,8 +13,8 @@ from pipeline.draft.encoding import guess_encoding
 from pipeline.draft.patterns import kinds_of
 from pipeline.draft.survey import Survey, Table, sample_rows, spread
 from pipeline.readers.blocks import HEAD_BYTES, TextFile
-from pipeline.readers.documents import parse_json
 from pipeline.readers.headers import HEADER_LINES
+from pipeline.readers.json_records import parse_json
 from pipeline.readers.json_sources import DATA_ROOT
 from pipeline.readers.records import Dialect
 from pipeline.readers.separators import SEPARATORS, implied_separator

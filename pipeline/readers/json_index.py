@@ -8,7 +8,7 @@ from itertools import count, islice
 from typing import Any
 
 from pipeline.readers.base import find_field
-from pipeline.readers.documents import Pairs, Record, as_object, flatten
+from pipeline.readers.json_records import Pairs, Record, as_object, flatten
 from pipeline.readers.json_sources import JsonSource, Row
 from pipeline.readers.json_stream import JsonStream, open_json
 from pipeline.support.errors import CatalogError

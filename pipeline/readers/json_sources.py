@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, find_field, text_array
 from pipeline.readers.blocks import TextFile
-from pipeline.readers.documents import Record, as_json, as_text, flatten, parse_json
 from pipeline.readers.globbed import FILES_AT_ONCE, Globbed
+from pipeline.readers.json_records import Record, as_json, as_text, flatten, parse_json
 from pipeline.readers.records import CR, NO_BYTE, Dialect
 from pipeline.readers.sidecars import find_partners
 from pipeline.schema import FieldName

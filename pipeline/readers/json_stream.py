@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from pipeline.readers.documents import parse_json_at
+from pipeline.readers.json_records import parse_json_at
 from pipeline.storage.contents import MAX_FILE_BYTES
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError

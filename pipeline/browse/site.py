@@ -18,7 +18,7 @@ from pipeline.catalog.descriptions import stored_description
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.scanning import first_positions
 from pipeline.ingestion.failures import Failure, last_failure
-from pipeline.schema.model import DATASET_ID
+from pipeline.schema.ids import DATASET_ID
 from pipeline.schema.registry import scan
 from pipeline.status.health import Summary, summary_of
 from pipeline.support.settings import Settings

@@ -21,7 +21,7 @@ from filelock import FileLock, Timeout
 from pipeline.catalog import format1, plain_files
 from pipeline.catalog.manifest import Partition, Version, parse_manifest, serialize_manifest
 from pipeline.catalog.names import FILES, GONE, PROBLEMS, PRUNED, VERSIONS, numbers_in, version_name
-from pipeline.schema.model import DATASET_ID
+from pipeline.schema.ids import DATASET_ID
 from pipeline.storage.buckets.connection import DeniedError
 from pipeline.storage.directories import directory_at, require_conditional_create
 from pipeline.support.errors import CatalogError

@@ -27,7 +27,7 @@ from pipeline.mapping.mapper import map_source
 from pipeline.mapping.plan import plan_columns
 from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema, load_schema
-from pipeline.schema.model import id_from_name
+from pipeline.schema.ids import id_from_name
 from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES, Roots
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError

@@ -11,7 +11,7 @@ import urllib3
 from dotenv import find_dotenv, load_dotenv
 
 from pipeline.schema.descriptions import Description
-from pipeline.schema.model import DATASET_ID
+from pipeline.schema.ids import DATASET_ID
 from pipeline.storage.archives.roots import ARCHIVE_SUFFIXES
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import quoted, visible

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from pipeline.schema.formats import FORMATS, format_of_suffix
+from pipeline.schema.ids import DATASET_ID
 from pipeline.schema.parts import MODEL_CONFIG, Column, Join
 from pipeline.schema.sets import DatasetReferences, PartitionReference, Reference, Shares
 from pipeline.schema.speech_columns import KALDI_FOLDER
@@ -37,7 +38,6 @@ from pipeline.support.stamps import digest
 from pipeline.support.text import listed, quoted
 
 PLACEHOLDER = re.compile(r"\$\{\s*([^}]+?)\s*\}")
-DATASET_ID = re.compile(r"[^\W_][\w.-]{0,127}")
 GLOB_SOURCE = re.compile(r"path|name|stem|parent|content|parents\[([0-9]{1,3})\]")
 PATH_SOURCE = re.compile(r"stem|parent|parents\[[0-9]{1,3}\]")
 """The source columns that an index file's path gives to its rows."""
@@ -47,11 +47,6 @@ _CORPUS_KEYS = {"columns", "join", "splits", "sections", "index_file", "file_pat
 UNNAMED_FILE = "schema"
 """Stands for the file in messages about a schema that was given as a mapping."""
 TASK_CONTRACTS = {"ASR": ("audio_path", "transcription"), "TTS": ("audio_path", "transcription"), "LLM": ("text",)}
-
-
-def id_from_name(name: str) -> str:
-    """A valid dataset id made of a file's or folder's name; empty if nothing in it will do."""
-    return "-".join(re.findall(r"[^\W_][\w.-]*", name))[:100]
 
 
 def _format_name(name: str | None, pattern: str) -> str | None:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from pipeline.schema import Schema, load_schema
-from pipeline.schema.model import DATASET_ID, id_from_name
+from pipeline.schema.ids import DATASET_ID, id_from_name
 from pipeline.schema.sets import cycle_from
 from pipeline.support.errors import CatalogError
 from pipeline.support.git import Remote

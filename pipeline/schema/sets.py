@@ -6,7 +6,9 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
-_REFERENCE = re.compile(r"(?P<id>[^\W_][\w.-]{0,127})(?:@(?P<version>[1-9][0-9]{0,8}))?(?:/(?P<partition>.+))?")
+from pipeline.schema.ids import DATASET_ID
+
+_REFERENCE = re.compile(rf"(?P<id>{DATASET_ID.pattern})(?:@(?P<version>[1-9][0-9]{{0,8}}))?(?:/(?P<partition>.+))?")
 
 
 class Reference(NamedTuple):

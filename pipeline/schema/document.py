@@ -31,7 +31,8 @@ def parse_document(content: bytes, file: str) -> Any:
         mark = error.problem_mark
         fault = f"not valid YAML: {error.problem} {error.context or ''}".strip()
         lines = content.decode(errors="replace").splitlines()[mark.line :] if mark else []
-        fault += f", at {quoted(lines[0])}" if lines else ""
+        if lines:
+            fault += f", at {quoted(lines[0])}"
         remedy = "Use plain spaces, not tabs or no-break spaces, and put quotes around a value that holds * | : or #."
         raise CatalogError(file, fault, remedy, mark.line + 1 if mark else None) from error
     except yaml.YAMLError as error:

@@ -97,4 +97,6 @@ class Join(BaseModel):
 
     @property
     def key_in_file(self) -> FieldName:
-        return next(key for key in (self.file_key, self.key, 0) if key is not None)
+        if self.file_key is not None:
+            return self.file_key
+        return 0 if self.key is None else self.key

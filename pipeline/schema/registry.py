@@ -84,7 +84,9 @@ def with_set_errors(entries: dict[str, Entry], known: dict[str, Entry]) -> dict[
     """A set that names a dataset which is not `known`, or that is made from itself, is invalid."""
     needs = {entry.id: entry.needs for entry in known.values()}
     checked = dict(entries)
-    for entry in (entry for entry in entries.values() if entry.needs):
+    for entry in entries.values():
+        if not entry.needs:
+            continue
         if unknown := [name for name in entry.needs if name not in known]:
             fault = f"no schema has the dataset_id {quoted(unknown[0])}, which this set names"
             remedy = did_you_mean(unknown[0], known) or "`catalog status` lists them."
@@ -120,8 +122,10 @@ def entries_of(files: Iterable[Path]) -> dict[str, Entry]:
     unnamed = []
     for file in files:
         outcome = _load(file, stamp(file))
-        if dataset_id := outcome.dataset_id if isinstance(outcome, Schema) else _declared_id(file)[0]:
-            claims[key := dataset_id.lower()].append(file)  # Ids name folders, and some disks ignore case.
+        dataset_id = outcome.dataset_id if isinstance(outcome, Schema) else _declared_id(file)[0]
+        if dataset_id:
+            key = dataset_id.lower()  # Ids name folders, and some disks ignore case.
+            claims[key].append(file)
             if len(claims[key]) > 1:
                 fault = f"the dataset_id {quoted(dataset_id)} is in {listed(claims[key][:-1])} too"
                 outcome = CatalogError(file, fault, "Give each schema an id of its own.", _declared_id(file)[1])
@@ -130,7 +134,8 @@ def entries_of(files: Iterable[Path]) -> dict[str, Entry]:
             unnamed.append((file, outcome))
     for file, outcome in unnamed:
         name = id_from_name(file.parent.name if file.stem == "schema" else file.stem)
-        name = name if name and name.lower() not in entries else f"{name or 'schema'}-{digest(file)[:6]}"
+        if not name or name.lower() in entries:
+            name = f"{name or 'schema'}-{digest(file)[:6]}"
         entries[name.lower()] = Entry(name, file, outcome)
     return {entry.id: entry for _, entry in sorted(entries.items())}
 

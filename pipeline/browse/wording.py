@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pipeline.audit.search import text_pattern
+from pipeline.storage.archives.urls import file_name_of
 
 HEALTH = {
     "published": ("Up to date", "good"),
@@ -62,11 +63,6 @@ def glyph(character: str) -> str:
     return "□" if category.startswith("C") else character
 
 
-def file_name(address: str) -> str:
-    """Of a member of an archive too."""
-    return address.partition("::")[0].rpartition("/")[2]
-
-
 def language_tag(language: str | None) -> str:
     """It chooses among the forms of a script. Empty stands for unknown."""
     is_tag = language and re.fullmatch(r"[a-z]{2,3}([-_][A-Za-z0-9]{2,8})*", language)
@@ -94,8 +90,16 @@ def pieces(value: object, sought: str | None, character: str | None, limit: int 
     return pattern.split(text) if pattern else [text]
 
 
-_FUNCTIONS: list[Callable[..., Any]] = [
-    *(number, duration, clock, label, file_name, language_tag, is_web_address),
-    *(code_point, character_name, glyph, pieces),
-]
-FILTERS = {function.__name__: function for function in _FUNCTIONS}
+FILTERS: dict[str, Callable[..., Any]] = {
+    "number": number,
+    "duration": duration,
+    "clock": clock,
+    "label": label,
+    "file_name": file_name_of,
+    "language_tag": language_tag,
+    "is_web_address": is_web_address,
+    "code_point": code_point,
+    "character_name": character_name,
+    "glyph": glyph,
+    "pieces": pieces,
+}

@@ -75,8 +75,6 @@ def _failure_page(request: Request, error: Exception) -> Response:
     elif isinstance(error, CatalogError):
         status, message = 400, str(error)
     else:
-        status, message = (
-            500,
-            f"A file could not be read: {error}. Check its permissions, or run `catalog ingest --force`.",
-        )
+        status = 500
+        message = f"A file could not be read: {error}. Check its permissions, or run `catalog ingest --force`."
     return render(request, "failure.html", status=status, message=message, is_missing=status == 404)

@@ -14,7 +14,8 @@ def charts_page(request: Request) -> Response:
     subject = subject_of(request)
     dataset, version = subject.dataset, subject.version
     seconds = row_seconds(dataset, version)
-    spans, partitions = [] if seconds is None else duration_spans(seconds), partition_shares(version, seconds)
+    spans = [] if seconds is None else duration_spans(seconds)
+    partitions = partition_shares(version, seconds)
     key = ("profile", dataset.id, rows_digest(version), dataset.files.state(FINDINGS))
     profiled = site_of(request).jobs.result(key, lambda: profile(dataset, version))
     return render(

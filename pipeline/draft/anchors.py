@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from pipeline.storage.patterns import locate
-from pipeline.storage.tree import Tree
+from pipeline.storage.tree import Tree, folders_above
 from pipeline.support.errors import CatalogError
 
 
@@ -14,14 +14,9 @@ def common_folder(paths: Iterable[str]) -> str:
     return common[: common.rfind("/") + 1]
 
 
-def upwards(folder: str) -> list[str]:
-    """The folder and those above it, to the root."""
-    return [*(folder[: at + 1] for at in reversed(range(len(folder))) if folder[at] == "/"), ""]
-
-
 def deepest_anchor(tree: Tree, paths: list[str], folder: str) -> str:
     """The deepest folder, from `folder` up, that may be left off these paths: a search for the rest finds each."""
-    for anchor in upwards(folder):
+    for anchor in folders_above(folder):
         try:
             if all(locate(tree, path.removeprefix(anchor), strict=False) == path for path in paths):
                 return anchor

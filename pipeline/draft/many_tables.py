@@ -2,9 +2,10 @@
 
 import posixpath
 
-from pipeline.draft.anchors import common_folder, upwards
+from pipeline.draft.anchors import common_folder
 from pipeline.draft.naming import AudioFinder, Naming, find_audio
 from pipeline.draft.survey import Columns, Survey, Table, pooled
+from pipeline.storage.tree import folders_above
 from pipeline.support.filenames import stem_of
 
 
@@ -23,7 +24,7 @@ def find_audio_of_many(survey: Survey, tables: list[Table]) -> tuple[Columns, Na
             namings.append(local)
         namings.append(Naming({"path_match_strategy": "exact"} | local.column, []))
     if not any(finder.try_out(naming).share == 1 for naming in namings):
-        _, shared = find_audio(survey, finder.columns, upwards(common_folder(files)))
+        _, shared = find_audio(survey, finder.columns, folders_above(common_folder(files)))
         if shared and not _names_a_home(shared, files):
             namings.append(finder.try_out(shared))
     return columns, max(namings, key=lambda naming: naming.share, default=None)

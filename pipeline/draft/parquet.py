@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from pipeline.draft.anchors import common_folder, upwards
+from pipeline.draft.anchors import common_folder
 from pipeline.draft.columns import draft_columns
 from pipeline.draft.naming import AudioFinder, Naming
 from pipeline.draft.survey import SAMPLE_ROWS, SPLIT_NAMES, Columns, Draft, Survey, sample_rows, spread
@@ -17,6 +17,7 @@ from pipeline.readers.parquet_cells import is_binary, is_file
 from pipeline.schema import FieldName, load_schema
 from pipeline.storage.embedded import audio_suffix
 from pipeline.storage.patterns import Pattern, match_files
+from pipeline.storage.tree import folders_above
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import AUDIO_SUFFIXES, stem_of, suffix_of
 from pipeline.support.text import quoted
@@ -107,7 +108,7 @@ def _embedded_draft(survey: Survey, columns: Columns, name: FieldName) -> Draft 
 
 
 def _audio_beside(survey: Survey, columns: Columns, folder: str) -> tuple[str, Naming | None]:
-    for anchor in upwards(folder):
+    for anchor in folders_above(folder):
         if survey.clips_under(anchor) and (audio := AudioFinder(survey, columns, anchor).find()):
             return anchor, audio
     return "", None

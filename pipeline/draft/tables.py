@@ -7,7 +7,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from pipeline.draft.anchors import common_folder, deepest_anchor, upwards
+from pipeline.draft.anchors import common_folder, deepest_anchor
 from pipeline.draft.columns import draft_columns, text_score
 from pipeline.draft.copies import is_backup, without_copies
 from pipeline.draft.encoding import declare_encoding, guess_encoding
@@ -21,6 +21,7 @@ from pipeline.draft.survey import SPLIT_NAMES, Columns, Draft, Survey, Table, po
 from pipeline.draft.text_tables import text_tables
 from pipeline.schema import FieldName
 from pipeline.schema.model import PLACEHOLDER
+from pipeline.storage.tree import folders_above
 from pipeline.support.filenames import AUDIO_SUFFIXES, stem_of, suffix_of
 
 _TABLE_READERS: list[Callable[[Survey], list[Table]]] = [
@@ -179,12 +180,12 @@ def _sample_and_audio(survey: Survey, strategy: str, tables: list[Table]) -> tup
     if strategy == "multi_split":
         columns, files = pooled(tables)
         splits: Columns = {"split": [stem_of(posixpath.basename(path)) for path in files]}
-        anchor, audio = find_audio(survey, columns | splits, upwards(common_folder(paths)))
+        anchor, audio = find_audio(survey, columns | splits, folders_above(common_folder(paths)))
         columns.pop("split", None)
         return columns, anchor, audio if audio and audio.column["source_column"] in columns else None
     columns, _ = pooled([largest])
     if strategy == "index":
-        anchors = upwards(deepest_anchor(survey.tree, paths, common_folder(paths)))
+        anchors = folders_above(deepest_anchor(survey.tree, paths, common_folder(paths)))
         return columns, *find_audio(survey, columns, anchors)
     anchor, audio = find_audio(survey, columns, [common_folder([largest.path])])
     if audio:

@@ -173,7 +173,7 @@ class Tree:
 
 
 def folders_above(path: str) -> list[str]:
-    """The file's own folder first, and the root last."""
+    """A file's own folder first, and the root last. A folder's path ends in a slash, so it is the first itself."""
     return [*(path[: at + 1] for at in reversed(range(len(path))) if path[at] == "/"), ""]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from pipeline.draft.documents import matched_files_keys, reader_of
 from pipeline.draft.encoding import UTF8, declare_encoding, guess_encoding
 from pipeline.draft.survey import SPLIT_NAMES, Draft, Richness, Survey, spread
-from pipeline.draft.tiers import Tier, utterance_tiers
+from pipeline.draft.tiers import Grain, Tier, utterance_tiers
 from pipeline.readers.record_source import Part
 from pipeline.readers.recordings import Media, split_language
 from pipeline.readers.subtitles import NO_LANGUAGE
@@ -62,7 +62,7 @@ def _draft(survey: Survey, name: str) -> Draft | None:
     _settle_audio(draft, found)
     _settle_splits(draft, paths)
     draft.keys["columns"] = draft.keys.pop("columns")
-    are_utterances = any(tier.grain == 2 for tier in tiers)
+    are_utterances = any(tier.grain == Grain.UTTERANCE for tier in tiers)
     draft.richness = Richness(text=True, utterances=are_utterances, times=True, speakers="speaker_id" in columns)
     draft.rows = round(sum(found.rows[tier.name] for tier in tiers) * len(paths) / len(sample))
     if found.paired or not survey.clips:

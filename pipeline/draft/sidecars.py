@@ -13,7 +13,7 @@ from pipeline.draft.folders import add_folder_columns, are_split_names, folder_l
 from pipeline.draft.lines import is_paperwork
 from pipeline.draft.patterns import kind_of, matching, narrowest_pattern
 from pipeline.draft.survey import SAMPLE_ROWS, Draft, Richness, Survey, spread
-from pipeline.draft.tiers import Tier
+from pipeline.draft.tiers import Grain, Tier
 from pipeline.readers.recognising import HEAD_BYTES
 from pipeline.support.filenames import stem_of, suffix_of
 
@@ -211,7 +211,7 @@ def _row_for_each_label(draft: Draft, texts: list[str]) -> None:
     labels = Tier("labels")
     for start, end, label in _TIMED_LINE.findall("\n".join(texts)):
         labels.intervals.append((float(start.replace(",", ".")), float(end.replace(",", ".")), label))
-    draft.richness = draft.richness._replace(utterances=labels.grain == 2, times=True)
+    draft.richness = draft.richness._replace(utterances=labels.grain == Grain.UTTERANCE, times=True)
 
 
 def _row_for_each_clip(survey: Survey, draft: Draft, pairing: Pairing, clips: list[str], extension: str) -> None:

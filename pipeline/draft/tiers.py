@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from statistics import fmean
 
 _SAID = re.compile(r"transcri\w*|utt(erance)?s?|sentences?|phrases?|ort\w*|te?xt?|trs|speech|ipu")
@@ -16,6 +17,14 @@ _WORDS = re.compile(r"words?|wrd|wd|mots?|tokens?")
 _SAME_TIME = 0.02
 _SHORTEST_PHRASE_SECONDS = 0.9
 _LONGEST_PHONE_SECONDS = 0.16
+
+
+class Grain(IntEnum):
+    """How much speech one interval holds."""
+
+    PHONE = 0
+    WORD = 1
+    UTTERANCE = 2
 
 
 @dataclass
@@ -37,16 +46,15 @@ class Tier:
         return any(map(self.is_called, (_SAID, _DESCRIBING, _PHONES, _WORDS)))
 
     @property
-    def grain(self) -> int:
-        """0 for phones, 1 for words and 2 for anything longer."""
+    def grain(self) -> Grain:
         if self.is_called(_PHONES):
-            return 0
+            return Grain.PHONE
         if self.is_called(_WORDS):
-            return 1
+            return Grain.WORD
         seconds = fmean(end - start for start, end, _ in self.intervals)
         if seconds > _SHORTEST_PHRASE_SECONDS or fmean(len(text.split()) for _, _, text in self.intervals) > 1.3:
-            return 2
-        return 0 if seconds < _LONGEST_PHONE_SECONDS else 1
+            return Grain.UTTERANCE
+        return Grain.PHONE if seconds < _LONGEST_PHONE_SECONDS else Grain.WORD
 
     @property
     def holds_ids(self) -> bool:
@@ -72,7 +80,7 @@ def _is_layer_of(tier: Tier, other: Tier, tiers: Sequence[Tier]) -> bool:
     if tier.speaker and other.speaker and tier.speaker != other.speaker:
         return False
     is_finer = tier.grain < other.grain
-    if is_finer and (tier.grain == 0 or tier.is_called(_WORDS)):
+    if is_finer and (tier.grain == Grain.PHONE or tier.is_called(_WORDS)):
         return True
     outer = sorted(other.intervals)
     starts = [start for start, _, _ in outer]

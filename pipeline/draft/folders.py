@@ -47,7 +47,7 @@ def add_folder_columns(draft: Draft, paths: Sequence[str]) -> None:
     columns: dict[str, Any] = draft.keys["columns"]
     is_lowest = True
     for levels_up, names in enumerate(folder_levels(paths)):
-        name = _meaning(names, paths, is_lowest)
+        name = _column_named_by(names, paths, is_lowest)
         if name is None:
             continue
         is_lowest = False
@@ -66,7 +66,7 @@ def add_folder_columns(draft: Draft, paths: Sequence[str]) -> None:
             name_speaker(draft)
 
 
-def _meaning(names: Sequence[str], paths: Sequence[str], is_lowest: bool) -> str | None:
+def _column_named_by(names: Sequence[str], paths: Sequence[str], is_lowest: bool) -> str | None:
     if are_split_names(names):
         return "split"
     if _are_speakers([_leading_part(path) for path in paths], [[name] for name in names]):

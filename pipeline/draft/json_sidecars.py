@@ -18,13 +18,14 @@ _SAMPLE_FILES = 60
 _SIDECAR = "\0sidecar"  # Holds the path of each sampled record's file, under a key that no record has.
 
 
-def _partners(survey: Survey, paths: list[str], stem_length: int | None = None) -> Counter[str]:
+def _partners(survey: Survey, paths: list[str], ending_length: int | None = None) -> Counter[str]:
     """The extensions of the audio beside `paths`, whose stems are their names less that many letters."""
     extensions = [*survey.audio_suffixes, *map(str.upper, survey.audio_suffixes)]
     found: Counter[str] = Counter()
     for path in paths:
         folder, slash, name = path.rpartition("/")
-        stem, files = name[:-stem_length] if stem_length else stem_of(name), survey.tree.folder(folder + slash).files
+        stem = name[:-ending_length] if ending_length else stem_of(name)
+        files = survey.tree.folder(folder + slash).files
         found.update(extension for extension in extensions if stem + extension in files)
     return found
 
@@ -53,7 +54,10 @@ def json_sidecar_drafts(survey: Survey) -> list[Draft]:
             documents[path] = parse_json(text) if isinstance(text, str) else None
     found = []
     for path, document in documents.items():
-        found += [(path, item) for item in (document if isinstance(document, list) else [document])]
+        if isinstance(document, list):
+            found += [(path, item) for item in document]
+        else:
+            found.append((path, document))
     items = [flatten(item)[0] | {_SIDECAR: path} for path, item in spread(found, SAMPLE_ROWS) if isinstance(item, dict)]
     if not items or not survey.clips:
         return []

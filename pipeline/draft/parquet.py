@@ -76,9 +76,11 @@ def _draft(survey: Survey, files: list[Parquet]) -> Draft | None:
 def _sample(survey: Survey, files: list[Parquet]) -> Columns:
     """Of every column that is not bytes, so that no audio is unpacked."""
     names = [name for name, it in files[0].columns.items() if not is_file(it.kind) and not is_binary(it.kind)]
+    if not names:
+        return {}
     schema = load_schema(_KEYS | {"columns": {f"c{at}": {"source_column": name} for at, name in enumerate(names)}})
     pooled: Columns = {name: [] for name in names}
-    for file in files if names else []:
+    for file in files:
         columns, _, _ = sample_rows(Parquet(schema, survey.tree, file.origin), max_batches=4)
         for name, cells in columns.items():
             pooled[name] += spread(cells, SAMPLE_ROWS // len(files))

@@ -122,9 +122,8 @@ def _try(schema: Schema, tree: Tree) -> str:
     if not schema.audio_column:
         return said
     tried = counts.rows if schema.columns else read
-    return (
-        f"{said}; {tried - counts.faults_by_column.get('audio_path', 0):,} of {counted(tried, 'sampled path')} resolve"
-    )
+    resolved = tried - counts.faults_by_column.get("audio_path", 0)
+    return f"{said}; {resolved:,} of {counted(tried, 'sampled path')} resolve"
 
 
 def _render(keys: dict[str, Any], doubts: list[str]) -> str:

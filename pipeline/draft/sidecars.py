@@ -265,9 +265,10 @@ def _add_companions(survey: Survey, draft: Draft, pairing: Pairing) -> None:
     own = set(draft.files)
     by_ending: dict[str, list[str]] = defaultdict(list)
     for path in survey.other_files():
-        if path not in own and (
-            stem := next((it for it in (stem_of(path), stem_of(stem_of(path))) if it in stems), "")
-        ):
+        stem = stem_of(path)
+        if stem not in stems:  # Its ending may have two parts, as `.phones.txt` has.
+            stem = stem_of(stem)
+        if stem in stems and path not in own:
             by_ending[path.removeprefix(stem)].append(path)
     for ending, paths in sorted(by_ending.items()):
         if len(paths) >= _NEARLY_ALL * len(stems) and _is_short_text(survey, paths[0]):

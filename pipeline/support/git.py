@@ -19,6 +19,8 @@ _TIMEOUT_SECONDS = 45  # Dagster gives a sensor 60.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _LINK_MODE = "120000"
 _CREDENTIALS = re.compile(r"(?<=://)([^/]*)@")
+# In `https://me:a/b@host` the slash ends the host. Git then finds no password to hide, and quotes the URL whole.
+_UNESCAPED_PASSWORD = re.compile(r"://[^/@#\[]*:(?![0-9]+/)[^@/#?]*[/#?][^@]*@")
 
 
 def _git(folder: Path, *args: str, **env: str) -> bytes:
@@ -126,6 +128,9 @@ class Remote:
 
     def sync(self) -> None:
         """Makes the clone equal to the remote's branch, whatever became of its history."""
+        if _UNESCAPED_PASSWORD.search(self.address):
+            remedy = "Write them as %2F, %23 and %3F."
+            raise CatalogError("CATALOG_SCHEMA_REPO", "its password holds a /, # or ?", remedy)
         url, branch, subfolder = self._parts
         self._clone.mkdir(parents=True, exist_ok=True)
         # Through the environment, the URL's credentials are in no file and no command line.

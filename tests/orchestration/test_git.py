@@ -43,3 +43,11 @@ def test_the_users_own_git_settings_reach_the_fetch(tmp_path, monkeypatch):
     remote = ours.Remote(f"file://{tmp_path}/elsewhere", tmp_path / "clones")
     remote.sync()
     assert (remote.folder / "a.yaml").read_text() == "a"
+
+
+@pytest.mark.parametrize("password", ["left/right", "left#right", "left?right"])
+def test_a_password_that_is_not_escaped_is_refused_and_not_shown(tmp_path, password):
+    remote = ours.Remote(f"http://127.0.0.1:{password}@127.0.0.1/schemas", tmp_path)
+    with pytest.raises(pipeline.CatalogError, match="%2F") as refusal:
+        remote.sync()
+    assert "left" not in str(refusal.value)

@@ -71,7 +71,7 @@ def parse_place(given: "str | os.PathLike[str] | BucketPath", home: Path = Path(
     if url := _CHAINED_URL.match(text.strip()):
         raise _unknown_scheme(url[1])
     if not (url := _URL.fullmatch(text.strip())):
-        return (home / Path(text).expanduser()).absolute()
+        return (home / os.path.expanduser(text)).absolute()
     scheme, rest = url[1].lower(), url[2]
     if scheme == "s3":
         return _bucket_path(rest)

@@ -16,6 +16,10 @@ def test_a_bucket_is_known_however_it_is_written(given):
     assert parse_place(given) == BucketPath("b", "x/y")
 
 
+def test_a_tilde_that_names_no_user_is_part_of_the_folders_name(tmp_path):
+    assert parse_place("~old data/x", tmp_path) == tmp_path / "~old data/x"
+
+
 @pytest.mark.parametrize(
     "given", ["gs://b/x", "https://me:secret@host/x", "s3://me:secret@b/x", "s3://", "s3://b/../x", "cache::s3://b/x"]
 )

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from pipeline.orchestration.history import History, histories
 from pipeline.orchestration.keys import dataset_key
-from pipeline.orchestration.launching import Loaded, sensor
+from pipeline.orchestration.launching import LoadedCatalog, sensor
 from pipeline.schema.registry import Entry
 from pipeline.storage.archives.roots import find_data
 from pipeline.storage.changes import last_change
@@ -32,7 +32,7 @@ class _Watch:
     """The state that has had its run."""
 
 
-def new_data_sensor(loaded: Loaded) -> dg.SensorDefinition:
+def new_data_sensor(loaded: LoadedCatalog) -> dg.SensorDefinition:
     @sensor("Starts a dataset's first run when its data has appeared and stopped changing.", loaded.tick_seconds)
     def new_data(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         deadline, cursor = time.time() + _TICK_BUDGET_SECONDS, TypeAdapter(dict[str, _Watch])
@@ -52,14 +52,14 @@ def new_data_sensor(loaded: Loaded) -> dg.SensorDefinition:
     return new_data
 
 
-def _unpublished(loaded: Loaded) -> list[Entry]:
+def _unpublished(loaded: LoadedCatalog) -> list[Entry]:
     """Those with data, and the invalid, whose failure should show. `after_ingest` builds the training sets."""
     corpora = [entry for entry in loaded.entries() if not entry.needs]
     present = [entry for entry in corpora if entry.error or loaded.has_data(entry)]
     return [entry for entry in present if not loaded.current_version(entry)]
 
 
-def _look(loaded: Loaded, entry: Entry, watch: _Watch, history: History) -> tuple[_Watch, bool]:
+def _look(loaded: LoadedCatalog, entry: Entry, watch: _Watch, history: History) -> tuple[_Watch, bool]:
     """Also says whether to run the dataset now."""
     now = time.time()
     source = None if entry.error else find_data(loaded.settings.data, entry.id)

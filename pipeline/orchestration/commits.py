@@ -8,13 +8,13 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.orchestration import keys
 from pipeline.orchestration.failures import plain_failures
 from pipeline.orchestration.history import histories
-from pipeline.orchestration.launching import Loaded, sensor
+from pipeline.orchestration.launching import LoadedCatalog, sensor
 from pipeline.schema.registry import Entry, remote_of, scan, schemas_folder
 from pipeline.support import git
 from pipeline.support.text import listed
 
 
-def schema_commit_sensor(loaded: Loaded) -> dg.SensorDefinition:
+def schema_commit_sensor(loaded: LoadedCatalog) -> dg.SensorDefinition:
     settings = loaded.settings
 
     @sensor("Runs the datasets whose schema a commit added or changed.", 14 if settings.schema_repo else 4)
@@ -46,7 +46,7 @@ def schema_commit_sensor(loaded: Loaded) -> dg.SensorDefinition:
 
 
 def _changed(
-    loaded: Loaded, instance: dg.DagsterInstance, heads: dict[Path, str], seen: list[str]
+    loaded: LoadedCatalog, instance: dg.DagsterInstance, heads: dict[Path, str], seen: list[str]
 ) -> list[tuple[Entry, str]]:
     """Each with its commit. They go by content, so that many commits, renames and rewritten history are one case."""
     entries = list(scan(loaded.settings).values())
@@ -80,7 +80,7 @@ def _earlier_blobs(checkout: Path, seen: list[str]) -> dict[Path, str] | None:
     return None
 
 
-def _differs_from_published(loaded: Loaded, entry: Entry, is_first_look: bool) -> bool:
+def _differs_from_published(loaded: LoadedCatalog, entry: Entry, is_first_look: bool) -> bool:
     """At the first look, what was never published is left to `new_data`, which waits for the data to be whole."""
     if not loaded.current_version(entry):
         return not is_first_look

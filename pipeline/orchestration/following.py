@@ -17,7 +17,7 @@ from pipeline.ingestion.failures import last_failure
 from pipeline.orchestration import keys, partitions
 from pipeline.orchestration.history import History, histories
 from pipeline.orchestration.keys import Subject
-from pipeline.orchestration.launching import Loaded, sensor
+from pipeline.orchestration.launching import LoadedCatalog, sensor
 from pipeline.schema.registry import Entry, scan
 from pipeline.support.errors import CatalogError
 from pipeline.support.stamps import digest
@@ -31,7 +31,7 @@ _DESCRIPTION = (
 )
 
 
-def after_ingest_sensor(loaded: Loaded) -> dg.SensorDefinition:
+def after_ingest_sensor(loaded: LoadedCatalog) -> dg.SensorDefinition:
     @sensor(_DESCRIPTION, loaded.tick_seconds)
     def after_ingest(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         instance = context.instance
@@ -64,7 +64,7 @@ def after_ingest_sensor(loaded: Loaded) -> dg.SensorDefinition:
 
 
 def _rebuild_request(
-    loaded: Loaded, instance: dg.DagsterInstance, entry: Entry, past: dict[dg.AssetKey, History]
+    loaded: LoadedCatalog, instance: dg.DagsterInstance, entry: Entry, past: dict[dg.AssetKey, History]
 ) -> dg.RunRequest | None:
     """For a training set that was never built, or one of whose datasets has another version since."""
     if not entry.needs or any(past.get(keys.dataset_key(name), History()).is_busy for name in entry.needs):
@@ -82,7 +82,7 @@ def _rebuild_request(
 
 
 def _follow(
-    loaded: Loaded, instance: dg.DagsterInstance, entry: Entry, history: History, audit_history: History
+    loaded: LoadedCatalog, instance: dg.DagsterInstance, entry: Entry, history: History, audit_history: History
 ) -> dg.RunRequest | None:
     """Brings the asset's partitions up to date, and returns the next run that it needs."""
     version = loaded.current_version(entry)
@@ -103,7 +103,7 @@ def _follow(
 
 
 def _report_request(
-    loaded: Loaded, instance: dg.DagsterInstance, entry: Entry, version: Version, history: History
+    loaded: LoadedCatalog, instance: dg.DagsterInstance, entry: Entry, version: Version, history: History
 ) -> dg.RunRequest | None:
     failure = last_failure(Dataset(loaded.settings.out, entry.id))
     failed_at = history.last_run_tag(keys.REMEMBERED_TAG)
@@ -133,7 +133,7 @@ def _is_about_to_change(past: dict[dg.AssetKey, History]) -> bool:
     return past[keys.CATALOG_KEY].is_busy or any(run.create_timestamp.timestamp() > recently for run in under_way)
 
 
-def _catalog_contents(loaded: Loaded, was_written: bool) -> str:
+def _catalog_contents(loaded: LoadedCatalog, was_written: bool) -> str:
     """A digest of what the table is made from. Empty while it was never written, and has nothing to say."""
     out, entries = loaded.settings.out, scan(loaded.settings)
     schemas = [(entry.id, entry.version, loaded.has_data(entry)) for entry in entries.values()]

@@ -21,7 +21,7 @@ _TICK_SECONDS = 4
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedCatalog:
     """The running definitions, beside the files as they are now."""
 
     settings: Settings

@@ -9,7 +9,7 @@ from pipeline.orchestration.assets import dataset_asset, orphan_asset
 from pipeline.orchestration.audits import audit_asset
 from pipeline.orchestration.commits import schema_commit_sensor
 from pipeline.orchestration.following import after_ingest_sensor
-from pipeline.orchestration.launching import Loaded
+from pipeline.orchestration.launching import LoadedCatalog
 from pipeline.orchestration.listing import list_datasets
 from pipeline.orchestration.overview import catalog_asset
 from pipeline.orchestration.reloading import reload_sensor
@@ -29,7 +29,7 @@ def build_definitions(settings: Settings) -> dg.Definitions:
             assets.append(dataset_asset(dataset_id, shape, listing.labels[dataset_id]))
             if shape.has_audio:
                 assets.append(audit_asset(dataset_id, listing.labels[dataset_id], settings))
-    loaded = Loaded(settings, listing)
+    loaded = LoadedCatalog(settings, listing)
     return dg.Definitions(
         assets=[*assets, catalog_asset(listing, settings)],
         sensors=[build(loaded) for build in _SENSORS],

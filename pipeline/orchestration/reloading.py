@@ -2,12 +2,12 @@
 
 import dagster as dg
 
-from pipeline.orchestration.launching import Loaded, sensor
+from pipeline.orchestration.launching import LoadedCatalog, sensor
 from pipeline.orchestration.listing import Listing, list_datasets
 from pipeline.support.text import listed
 
 
-def reload_sensor(loaded: Loaded) -> dg.SensorDefinition:
+def reload_sensor(loaded: LoadedCatalog) -> dg.SensorDefinition:
     @sensor("Reloads the definitions when an asset must appear, go or change. It starts no runs.", loaded.tick_seconds)
     def schema_reload(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         if not (changed := _differences(loaded.listing, list_datasets(loaded.settings))):

@@ -2,14 +2,14 @@
 
 import dagster as dg
 
-from pipeline.orchestration.launching import Loaded
+from pipeline.orchestration.launching import LoadedCatalog
 from pipeline.storage.buckets.listing import listing_once
 
 # Dagster's implicit job is the only one that may mix partition definitions.
 _ASSET_JOB = "__ASSET_JOB"
 
 
-def reingest_schedule(loaded: Loaded) -> dg.ScheduleDefinition:
+def reingest_schedule(loaded: LoadedCatalog) -> dg.ScheduleDefinition:
     @dg.schedule(
         loaded.settings.cron,
         job_name=_ASSET_JOB,

@@ -21,6 +21,7 @@ _LINK_MODE = "120000"
 _CREDENTIALS = re.compile(r"(?<=://)([^/]*)@")
 # In `https://me:a/b@host` the slash ends the host. Git then finds no password to hide, and quotes the URL whole.
 _UNESCAPED_PASSWORD = re.compile(r"://[^/@#\[]*:(?![0-9]+/)[^@/#?]*[/#?][^@]*@")
+_AT_AFTER_HOST = re.compile(r"://[^/]+/.*@")  # As in `https://me:12/ab@host`, where 12 passes for a port.
 
 
 def _git(folder: Path, *args: str, **env: str) -> bytes:
@@ -146,6 +147,8 @@ class Remote:
             said = _CREDENTIALS.sub("", error.fault)
             for secret in re.findall("[^:]+", "".join(_CREDENTIALS.findall(url))):
                 said = said.replace(secret, "***").replace(unquote(secret), "***")
+            if _AT_AFTER_HOST.search(url):
+                said = "git's answer is not shown, since it may quote a password. Write a / in one as %2F"
             remedy = "Check the URL, the branch and the network."
             raise CatalogError("CATALOG_SCHEMA_REPO", f"could not fetch: {said}", remedy) from None
         if not self.folder.is_dir():

@@ -1,5 +1,7 @@
 """What is asked of git, on real repositories."""
 
+import socket
+
 import pytest
 
 import pipeline
@@ -51,3 +53,12 @@ def test_a_password_that_is_not_escaped_is_refused_and_not_shown(tmp_path, passw
     with pytest.raises(pipeline.CatalogError, match="%2F") as refusal:
         remote.sync()
     assert "left" not in str(refusal.value)
+
+
+def test_a_password_that_starts_like_a_port_is_not_shown(tmp_path):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        remote = ours.Remote(f"http://127.0.0.1:{refusing.getsockname()[1]}/secret@127.0.0.1/schemas", tmp_path)
+        with pytest.raises(pipeline.CatalogError, match="%2F") as refusal:
+            remote.sync()
+    assert "secret" not in str(refusal.value)

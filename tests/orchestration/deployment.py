@@ -58,8 +58,9 @@ class Deployment:
         return names
 
     def schedule(self):
-        context = dg.build_schedule_context(self.instance, repository_def=self.definitions.get_repository_def())
-        requests = self.definitions.resolve_schedule_def("reingest").evaluate_tick(context).run_requests
+        # A context that stays open leaves its instance as Dagster's current one, for the next test to trip over.
+        with dg.build_schedule_context(self.instance, repository_def=self.definitions.get_repository_def()) as context:
+            requests = self.definitions.resolve_schedule_def("reingest").evaluate_tick(context).run_requests
         return {name_of(request.asset_selection[0]): request.tags for request in requests}
 
 

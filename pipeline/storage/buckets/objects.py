@@ -19,6 +19,7 @@ _FIRST_BLOCK_BYTES = 1 << 14
 _MAX_BLOCK_BYTES = 1 << 23
 _WHOLE_BYTES = 1 << 20
 """Up to this size, a few more requests would cost more than the whole object does."""
+_BUFFER_BYTES = 8 << 10  # With Python 3.14's larger default, each look at a header would fetch a long range.
 _OPENING_BYTES = 1 << 18
 """What comes with the request that opens an object. Most clips are smaller."""
 
@@ -70,7 +71,7 @@ def _get(store: "S3Store", place: BucketPath, options: "GetOptions") -> tuple[by
 
 class ObjectFile(io.BufferedReader):
     def __init__(self, ranges: "_Ranges") -> None:
-        super().__init__(ranges)
+        super().__init__(ranges, _BUFFER_BYTES)
         self._ranges, self.state = ranges, ranges.state
 
     def __exit__(self, *details: object) -> None:

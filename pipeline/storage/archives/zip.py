@@ -6,6 +6,7 @@
 import lzma
 import stat
 import struct
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -57,6 +58,8 @@ def zip_members(source: ReadAt, archive_bytes: int) -> Iterator[Member]:
             continue
         url_name = stored_name.decode("utf-8" if flags & _UTF8_FLAG or stored_name.isascii() else "cp437")
         name = url_name if flags & _UTF8_FLAG else _meant_name(stored_name, fields) or url_name
+        if sys.version_info >= (3, 12) and not flags & _UTF8_FLAG and _unicode_path(stored_name, fields):
+            url_name = name  # fsspec goes by `zipfile`, which has read that field since then.
         name = name.replace("\\", "/")
         _check_readable(name, flags, method)
         extent = Extent(offset, plain, method, packed, crc, zlib.crc32(stored_name))
@@ -157,13 +160,15 @@ def _large_numbers(fields: bytes, numbers: list[int]) -> list[int]:
     return [next(large) if number == _IN_ZIP64_FIELD else number for number in numbers]
 
 
-def _meant_name(stored_name: bytes, fields: bytes) -> str | None:
-    """The Unicode path field holds a version, the stored name's CRC, and the name in UTF-8."""
+def _unicode_path(stored_name: bytes, fields: bytes) -> bytes:
+    """The field holds a version, the stored name's CRC, and the name in UTF-8."""
     body = _field(fields, _UNICODE_PATH_FIELD)
-    if body and body[:5] == struct.pack("<BL", 1, zlib.crc32(stored_name)):
-        stored_name = body[5:] or stored_name
+    return body[5:] if body and body[:5] == struct.pack("<BL", 1, zlib.crc32(stored_name)) else b""
+
+
+def _meant_name(stored_name: bytes, fields: bytes) -> str | None:
     try:
-        return stored_name.decode()  # macOS writes UTF-8 and does not say so.
+        return (_unicode_path(stored_name, fields) or stored_name).decode()  # macOS writes UTF-8 and does not say so.
     except UnicodeDecodeError:
         return None
 

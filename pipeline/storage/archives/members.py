@@ -13,6 +13,7 @@ from pipeline.storage.archives.zip import ZIP_STARTS, zip_members
 from pipeline.support.threads import ahead
 
 _OTHER_FORMATS = {b"7z\xbc\xaf": "7-Zip", b"Rar!": "RAR"}
+_READ_BYTES = 4 * CHUNK_BYTES  # The reading thread waits for the GIL after each read.
 
 
 class Archive:
@@ -53,7 +54,7 @@ class Archive:
 
     def hashed_chunks(self) -> Generator[bytes, None, None]:
         with open_address(self._address) as file:
-            while chunk := file.read(CHUNK_BYTES):
+            while chunk := file.read(_READ_BYTES):
                 for digest in self._digests:
                     digest.update(chunk)
                 yield chunk

@@ -19,7 +19,7 @@ from pipeline.catalog.manifest import Version
 from pipeline.storage.addresses import UnreadableAddressError, for_each_address, state_of
 from pipeline.storage.archives.in_place import notes_of, require_archives
 from pipeline.storage.archives.urls import pins_in
-from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, HashIndex, Positions, hashes_of
+from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, HashIndex, Positions, text_hashes
 
 _METHOD = {b"dataset_catalog_measurements": b"%d" % METHOD}
 _MEASURED = pa.schema(
@@ -81,7 +81,7 @@ class Measurements:
 
     def _of_distinct(self, paths: pa.Array) -> pa.Table:
         addresses: list[str] = paths.to_pylist()
-        path_hashes = hashes_of(addresses)
+        path_hashes = text_hashes(addresses)
         sources, stamps = self._recognise(addresses, path_hashes)
         is_known = self._is_enough(sources)
         self._is_superseded[sources[sources != NOWHERE]] = True

@@ -21,9 +21,9 @@ from pipeline.support.hashes import (
     Positions,
     column_hashes,
     first_equal,
-    hashes_of,
     is_first,
     mixed,
+    text_hashes,
 )
 
 LEAK_CHECKS = ("shared_clips", "shared_speakers", "shared_sentences")
@@ -90,7 +90,7 @@ def _plain_hashes(opened: OpenVersion, role: str, plain: Callable[[str], str], i
     for batch in batches_of(opened):
         is_wanted = is_compared[batch.span]
         cells = pc.dictionary_encode(batch.utterances[role].fill_null("").combine_chunks().filter(is_wanted))
-        hashes[batch.span][is_wanted] = hashes_of(map(plain, cells.dictionary.to_pylist()))[cells.indices.to_numpy()]
+        hashes[batch.span][is_wanted] = text_hashes(map(plain, cells.dictionary.to_pylist()))[cells.indices.to_numpy()]
     return hashes
 
 
@@ -135,7 +135,7 @@ def find_repeats(opened: OpenVersion, inventory: Inventory) -> dict[str, Matches
         for batch in batches_of(opened):
             is_wanted = shares_clip[batch.span] & ~batch.utterances["unreadable_time"].to_numpy()
             rows, clips = batch.utterances.filter(is_wanted), inventory.clip_of_row[batch.span][is_wanted]
-            partition = hashes_of([batch.partition]).repeat(len(rows))
+            partition = text_hashes([batch.partition]).repeat(len(rows))
             places[batch.span][is_wanted] = mixed(partition, clips, _bits(rows["start"], 0), _bits(rows["end"], np.inf))
             texts[batch.span][is_wanted] = column_hashes(rows["text"])
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.audit.spelling import plain_name, plain_sentence
-from pipeline.support.hashes import NO_VALUE, Hashes, hashes_of, mixed
+from pipeline.support.hashes import NO_VALUE, Hashes, mixed, text_hashes
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 _OPEN_END = -1
@@ -31,7 +31,7 @@ def sentence_sums(texts: Column) -> Hashes:
     for code in np.unique(letters[~_IS_WEIGHED[letters]]).tolist():
         # A dot above is dropped after an i, so it counts nowhere.
         spoken = plain_sentence(chr(code)).replace("\u0307", "")
-        _WEIGHTS[code], _IS_WEIGHED[code] = hashes_of(spoken).sum(), True
+        _WEIGHTS[code], _IS_WEIGHED[code] = text_hashes(spoken).sum(), True
     sizes = np.fromiter(map(len, strings), np.intp, len(strings)) + 1
     sums: Hashes = np.add.reduceat(_WEIGHTS.take(letters), sizes.cumsum() - sizes) + 1  # Never `NO_VALUE`.
     return sums
@@ -41,7 +41,7 @@ def _plain_hashes(texts: Column, plain: Callable[[str], str]) -> Hashes:
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.combine_chunks()
     encoded = texts.cast(pa.string()).fill_null("").dictionary_encode()
-    hashes: Hashes = hashes_of(map(plain, encoded.dictionary.to_pylist()))[encoded.indices.to_numpy()]
+    hashes: Hashes = text_hashes(map(plain, encoded.dictionary.to_pylist()))[encoded.indices.to_numpy()]
     return hashes
 
 

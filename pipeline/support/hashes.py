@@ -18,12 +18,12 @@ NOWHERE = -1
 _HASHES_AT_ONCE = 1 << 18
 
 
-def hashes_of(texts: Iterable[str | None]) -> Hashes:
+def text_hashes(texts: Iterable[str | None]) -> Hashes:
     return np.array([xxh3_64_intdigest(text.encode()) if text else NO_VALUE for text in texts], np.uint64)
 
 
 def column_hashes(texts: pa.Array | pa.ChunkedArray) -> Hashes:
-    """As `hashes_of`, with no text decoded."""
+    """As `text_hashes`, with no text decoded."""
     encoded = texts.cast(pa.binary()).fill_null(b"")
     hashes = np.fromiter(map(xxh3_64_intdigest, encoded.to_numpy(zero_copy_only=False)), np.uint64, len(texts))
     hashes[pc.equal(encoded, b"").to_numpy(zero_copy_only=False)] = NO_VALUE

@@ -23,6 +23,7 @@ from pipeline.support.hashes import (
     first_equal,
     is_first,
     mixed,
+    plain_hashes,
     text_hashes,
 )
 
@@ -81,16 +82,15 @@ def find_leaks(opened: OpenVersion, inventory: Inventory, splits: Splits) -> dic
             ("shared_speakers", "speaker", plain_name),
             ("shared_sentences", "text", plain_sentence),
         ):
-            found[check] = _shared(_plain_hashes(opened, role, plain, is_compared), splits, train_and_held_out)
+            found[check] = _shared(_role_hashes(opened, role, plain, is_compared), splits, train_and_held_out)
     return {check: matches for check, matches in found.items() if matches is not None}
 
 
-def _plain_hashes(opened: OpenVersion, role: str, plain: Callable[[str], str], is_compared: Flags) -> Hashes:
+def _role_hashes(opened: OpenVersion, role: str, plain: Callable[[str], str], is_compared: Flags) -> Hashes:
     hashes = np.full(len(is_compared), NO_VALUE, np.uint64)
     for batch in batches_of(opened):
         is_wanted = is_compared[batch.span]
-        cells = pc.dictionary_encode(batch.utterances[role].fill_null("").combine_chunks().filter(is_wanted))
-        hashes[batch.span][is_wanted] = text_hashes(map(plain, cells.dictionary.to_pylist()))[cells.indices.to_numpy()]
+        hashes[batch.span][is_wanted] = plain_hashes(batch.utterances[role].filter(is_wanted), plain)
     return hashes
 
 

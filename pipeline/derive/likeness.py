@@ -1,14 +1,13 @@
 """Hashes by which rows are alike: the same speaker or sentence however it is typed, and the same stretch of audio."""
 
 import sys
-from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from pipeline.audit.spelling import plain_name, plain_sentence
-from pipeline.support.hashes import NO_VALUE, Hashes, mixed, text_hashes
+from pipeline.support.hashes import NO_VALUE, Hashes, mixed, plain_hashes, text_hashes
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 _OPEN_END = -1
@@ -17,11 +16,11 @@ _WEIGHTS, _IS_WEIGHED = np.zeros(sys.maxunicode + 1, np.uint64), np.zeros(sys.ma
 
 
 def speaker_hashes(speakers: Column) -> Hashes:
-    return _plain_hashes(speakers, plain_name)
+    return plain_hashes(speakers, plain_name)
 
 
 def sentence_hashes(texts: Column) -> Hashes:
-    return _plain_hashes(texts, plain_sentence)
+    return plain_hashes(texts, plain_sentence)
 
 
 def sentence_sums(texts: Column) -> Hashes:
@@ -35,14 +34,6 @@ def sentence_sums(texts: Column) -> Hashes:
     sizes = np.fromiter(map(len, strings), np.intp, len(strings)) + 1
     sums: Hashes = np.add.reduceat(_WEIGHTS.take(letters), sizes.cumsum() - sizes) + 1  # Never `NO_VALUE`.
     return sums
-
-
-def _plain_hashes(texts: Column, plain: Callable[[str], str]) -> Hashes:
-    if isinstance(texts, pa.ChunkedArray):
-        texts = texts.combine_chunks()
-    encoded = texts.cast(pa.string()).fill_null("").dictionary_encode()
-    hashes: Hashes = text_hashes(map(plain, encoded.dictionary.to_pylist()))[encoded.indices.to_numpy()]
-    return hashes
 
 
 def audio_hashes(digests: Column, paths: Hashes) -> Hashes:

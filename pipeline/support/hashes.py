@@ -1,6 +1,6 @@
 """Millions of paths and texts are held as 64-bit hashes, and found again by sorting."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import numpy.typing as npt
@@ -27,6 +27,15 @@ def column_hashes(texts: pa.Array | pa.ChunkedArray) -> Hashes:
     encoded = texts.cast(pa.binary()).fill_null(b"")
     hashes = np.fromiter(map(xxh3_64_intdigest, encoded.to_numpy(zero_copy_only=False)), np.uint64, len(texts))
     hashes[pc.equal(encoded, b"").to_numpy(zero_copy_only=False)] = NO_VALUE
+    return hashes
+
+
+def plain_hashes(texts: pa.Array | pa.ChunkedArray, plain: Callable[[str], str]) -> Hashes:
+    """Of each text's plain form, which is made once for texts that repeat."""
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    encoded = texts.cast(pa.string()).fill_null("").dictionary_encode()
+    hashes: Hashes = text_hashes(map(plain, encoded.dictionary.to_pylist()))[encoded.indices.to_numpy()]
     return hashes
 
 

@@ -1,6 +1,6 @@
 """What is known of each clip. It is measured on all cores, and again only when its bytes have changed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +42,7 @@ _MEASURED = pa.schema(
 _REMEMBERED = _MEASURED.append(pa.field("path_hash", pa.uint64()))
 CLIP_SCHEMA = pa.schema([("path", pa.string()), ("seconds", pa.float64()), *_REMEMBERED], _METHOD)
 _BATCH_CLIPS = 1 << 16
+_CLIPS_A_REPORT = 100
 # Fewer clips than these take less time than starting the workers does.
 _WORTH_WORKERS, _WORTH_WORKERS_TO_DECODE = 1_500, 50
 
@@ -56,10 +57,13 @@ class Measurements:
         self._by_path = HashIndex(_hashes(self._stored["path_hash"]))
         self._is_superseded = np.zeros(len(self._stored), bool)
 
-    def of(self, paths: pa.Array) -> pa.Table:
-        """A row of `CLIP_SCHEMA` for each path, in order. A clip with an `error` has no `seconds` or `samples`."""
+    def of(self, paths: pa.Array, progress: Callable[[int], None] = lambda count: None) -> pa.Table:
+        """A row of `CLIP_SCHEMA` for each path, in order. A clip with an `error` has no `seconds` or `samples`.
+
+        `progress` is told how many files have been read so far.
+        """
         distinct = pc.unique(paths).drop_null()
-        return self._of_distinct(distinct).take(pc.index_in(paths, distinct))
+        return self._of_distinct(distinct, progress).take(pc.index_in(paths, distinct))
 
     @contextmanager
     def writing(self, file: Path) -> Iterator[pq.ParquetWriter]:
@@ -79,7 +83,7 @@ class Measurements:
                 clips = clips.filter(~self._is_superseded[start : start + _BATCH_CLIPS])
                 writer.write_table(clips.filter(clips["digest"].is_valid()))
 
-    def _of_distinct(self, paths: pa.Array) -> pa.Table:
+    def _of_distinct(self, paths: pa.Array, progress: Callable[[int], None]) -> pa.Table:
         addresses: list[str] = paths.to_pylist()
         path_hashes = text_hashes(addresses)
         sources, stamps = self._recognise(addresses, path_hashes)
@@ -89,7 +93,7 @@ class Measurements:
         known_rows, new_rows = np.flatnonzero(is_known), np.flatnonzero(~is_known)
         known = _take(self._stored, sources[known_rows]).select(_MEASURED.names)
         known = known.set_column(_MEASURED.get_field_index("stamp"), "stamp", pa.array(stamps[known_rows]))
-        new = self._examine([addresses[row] for row in new_rows.tolist()])
+        new = self._examine([addresses[row] for row in new_rows.tolist()], progress)
         clips = pa.concat_tables([known, new]).take(np.argsort(np.concatenate([known_rows, new_rows])))
         seconds = pc.divide(clips["samples"].cast(pa.float64()), clips["sample_rate"])
         return pa.table([paths, seconds, *clips.columns, path_hashes], schema=CLIP_SCHEMA)
@@ -148,13 +152,18 @@ class Measurements:
             return [None] * len(paths)
         return [noted_clip(*noted) if noted else None for noted in notes_of(paths)]
 
-    def _examine(self, paths: list[str]) -> pa.Table:
+    def _examine(self, paths: list[str], progress: Callable[[int], None]) -> pa.Table:
         if not paths:
             return _MEASURED.empty_table()
         worth = _WORTH_WORKERS_TO_DECODE if self._decode else _WORTH_WORKERS
         noted = self._noted(paths)
         unread = [path for path, clip in zip(paths, noted, strict=True) if not clip]
-        read = iter(list(for_each_address(examine_each, unread, self._readable, self._decode, worth=worth)))
+        examined = []
+        for facts in for_each_address(examine_each, unread, self._readable, self._decode, worth=worth):
+            examined.append(facts)
+            if len(examined) % _CLIPS_A_REPORT == 0:
+                progress(len(examined))
+        read = iter(examined)
         clips = [clip or next(read) for clip in noted]
         return pa.table(dict(zip(Clip._fields, zip(*clips, strict=True), strict=True)), _MEASURED)
 

@@ -100,11 +100,15 @@ def _number_clips(opened: OpenVersion) -> tuple[Positions, Flags]:
 def _measure_into(
     file: Path, measurements: Measurements, opened: OpenVersion, is_new_clip: Flags, progress: Callable[[str], None]
 ) -> None:
-    done = 0
+    done, total = 0, np.count_nonzero(is_new_clip)
+
+    def report(read: int) -> None:
+        progress(f"{done + read:,} of {total:,} clips")
+
     with measurements.writing(file) as writer:
         for paths in _new_paths(opened, is_new_clip):
-            progress(f"{done:,} of {np.count_nonzero(is_new_clip):,} clips")
-            writer.write_table(measurements.of(paths))
+            report(0)
+            writer.write_table(measurements.of(paths, report))
             done += len(paths)
 
 

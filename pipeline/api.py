@@ -27,6 +27,7 @@ from pipeline.support.errors import (
 )
 from pipeline.support.places import Place, parse_place
 from pipeline.support.settings import Settings, archives_in_place
+from pipeline.support.stopping import interruptible
 from pipeline.support.text import counted, listed, visible
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def load(
     parsed = _schema(schema)
     if parsed.is_set:
         raise CatalogError(parsed.file, "a training set has no files to load", "Use `ingest`, and then `read`.")
-    with disk_errors(root), listing_once():
+    with interruptible(), disk_errors(root), listing_once():
         loaded = load_table(parsed, parse_place(root), max_unresolved, bool(_in_place(in_place)))
     if broken := broken_contract(parsed.task, loaded.table.column_names):
         warnings.warn(broken, TaskValidationWarning, stacklevel=2)
@@ -73,7 +74,8 @@ def ingest(
         raise CatalogError(parsed.file, "expected a root, which only a training set can do without", "Give one.")
     source = dataset.out if root is None or parsed.is_set else parse_place(root)
     request = Request(parsed, source, dataset, force, max_unresolved, in_place=_in_place(in_place))
-    return run.ingest(request, make_candidate)
+    with interruptible():
+        return run.ingest(request, make_candidate)
 
 
 def query(sql: str, out: PathLike | None = None) -> "pd.DataFrame":
@@ -83,7 +85,11 @@ def query(sql: str, out: PathLike | None = None) -> "pd.DataFrame":
     usual = Settings.from_env()
     settings = replace(usual, out=_out(out))
     # The schemas folder of the settings says nothing about another output folder.
-    with disk_errors(settings.out), sql_run.query(sql, settings, with_schemas=settings == usual) as reader:
+    with (
+        interruptible(),
+        disk_errors(settings.out),
+        sql_run.query(sql, settings, with_schemas=settings == usual) as reader,
+    ):
         return as_frame(sql_run.with_plain_numbers(reader.read_all()))
 
 
@@ -97,6 +103,7 @@ def read(
     """The current version or a numbered one: every partition, or one. `root` is where the data is now, if it moved."""
     dataset = Dataset(_out(out), dataset_id)
     with (
+        interruptible(),
         disk_errors(dataset.folder),
         open_version(dataset, version, [] if partition is None else [partition]) as opened,
     ):
@@ -132,7 +139,8 @@ def export_dataset(
 
     chosen = [partitions] if isinstance(partitions, str) else partitions
     request = ExportRequest(format, parse_place(to), chosen, version, force, audio, sample_rate, mono)
-    result = export(Dataset(_out(out), dataset_id), request, lambda message: None)
+    with interruptible():
+        result = export(Dataset(_out(out), dataset_id), request, lambda message: None)
     for reason, count in result.left_out.items():
         _warn(dataset_id, f"{counted(count, 'row')} left out as {reason}")
     for message in result.warnings:

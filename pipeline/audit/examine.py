@@ -8,6 +8,7 @@ from pipeline.audio.clip import Clip, clip_of
 from pipeline.audio.digests import file_digest
 from pipeline.audio.measure import measure
 from pipeline.storage.addresses import UnreadableAddressError, open_address, read_address, state_of
+from pipeline.support.stopping import stop_if_interrupted
 
 SMALL_FILE_BYTES = 1 << 18
 """Up to this size, reading a file whole costs little more than opening it."""
@@ -39,6 +40,7 @@ def _identify(path: str, readable: tuple[str, ...], sizes: set[int]) -> tuple[in
 
 
 def _examine(path: str, readable: tuple[str, ...], decode: bool) -> Clip:
+    stop_if_interrupted()
     try:
         size, stamp = state_of(path, readable)
         if not size:

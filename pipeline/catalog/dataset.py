@@ -27,6 +27,7 @@ from pipeline.storage.directories import directory_at, require_conditional_creat
 from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place
 from pipeline.support.settings import local_folder
+from pipeline.support.stopping import stop_if_interrupted
 from pipeline.support.text import did_you_mean, quoted
 from pipeline.support.threads import in_threads
 
@@ -141,6 +142,7 @@ class Dataset:
 
     def commit(self, version: Version) -> None:
         """Publishes a version whose files are stored already."""
+        stop_if_interrupted()
         is_created = self.files.create(version_name(version.number), serialize_manifest(version))
         # Another machine may have published this number and the next, and pruned this one, which freed its name.
         if not is_created or version.number in _pruned_versions(self.files.names(VERSIONS)):

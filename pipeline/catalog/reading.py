@@ -19,6 +19,7 @@ from pipeline.mapping.times import Segments, segments_of
 from pipeline.readers.base import Ints
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.problems import Kind, Problem, problems_in
+from pipeline.support.stopping import stop_if_interrupted
 from pipeline.support.text import listed, quoted
 
 _BATCH_ROWS = 16_384
@@ -60,6 +61,7 @@ class OpenPartition:
         with_roles = [roles.audio, roles.text, roles.speaker, roles.split, *roles.units_per_second]
         first = 0
         for table in self.tables(size, list(dict.fromkeys(filter(None, with_roles))) if only_roles else None):
+            stop_if_interrupted()
             yield self._with_roles(table, np.arange(first, first + len(table)))
             first += len(table)
 

@@ -1,5 +1,6 @@
 """The `catalog` command. Each command imports what it needs as it runs, so that `--help` answers at once."""
 
+import signal
 from typing import Any
 
 import click
@@ -8,6 +9,9 @@ from pipeline.cli import audit, browse, export, inspect, onboarding, query, runn
 from pipeline.cli.output import complain
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.imports import keep_pandas_out
+from pipeline.support.stopping import interruptible
+
+_INTERRUPTED = 128 + signal.SIGINT
 
 
 class _Commands(click.Group):
@@ -16,12 +20,15 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with disk_errors("catalog"):
+            with interruptible(), disk_errors("catalog"):
                 return super().invoke(ctx)
         except CatalogError as error:
             if not isinstance(error.__cause__, BrokenPipeError):
                 complain("error", error)
             ctx.exit(1)
+        except KeyboardInterrupt:
+            click.echo("\rStopped.", err=True)  # Over the terminal's own ^C.
+            ctx.exit(_INTERRUPTED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -41,4 +48,11 @@ for _command in (
 
 def main() -> None:
     keep_pandas_out()
-    catalog(prog_name="catalog")
+    try:
+        catalog(prog_name="catalog")
+    except SystemExit as end:
+        if end.code == _INTERRUPTED:
+            # A shell ends its loop or script only if the command died of the signal itself.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+        raise

@@ -9,6 +9,7 @@ from pipeline.cli.options import as_json, with_settings
 from pipeline.cli.output import complain, print_json, print_table, progress, say
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import Settings
+from pipeline.support.stopping import stop_if_interrupted
 from pipeline.support.text import counted
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def audit(settings: Settings, ids: tuple[str, ...], decode: bool, limit: int, as
                 if not as_json:
                     _print_audit(results[-1])
         except CatalogError as error:
+            stop_if_interrupted()
             complain("error", error)
             failed = True
     if as_json:
@@ -65,7 +67,8 @@ def _audit(settings: Settings, dataset_id: str, decode: bool, limit: int) -> "Au
 
     with progress(dataset_id) as report_progress:
         result = run.audit(Dataset(settings.out, dataset_id), decode, report_progress, limit)
-    statuses = {line.status for line in overview(settings, [dataset_id])}
+        report_progress("looking for changes")
+        statuses = {line.status for line in overview(settings, [dataset_id])}
     result.warnings.extend(warning for status, warning in _STALE.items() if status in statuses)
     for warning in result.warnings:
         complain("warning", f"{dataset_id}: {warning}")

@@ -43,7 +43,9 @@ def export(
     from pipeline.export import run
     from pipeline.status.overview import overview
 
-    if version is None and any(line.status == "stale" for line in overview(settings, [dataset_id])):
+    with progress(f"{dataset_id}: looking for changes"):
+        is_stale = version is None and any(line.status == "stale" for line in overview(settings, [dataset_id]))
+    if is_stale:
         complain("warning", f"{dataset_id} has changed since it was published; `catalog ingest` brings it up to date")
     request = Request(form, to, partitions, version, force, audio, sample_rate, mono)
     with progress(dataset_id) as report_progress:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pipeline.cli.options import PATH, as_json, ready_schemas, with_settings
-from pipeline.cli.output import complain, fold_idle, print_json, print_table, say
+from pipeline.cli.output import complain, fold_idle, print_json, print_table, progress, say
 from pipeline.support.settings import Settings
 from pipeline.support.text import counted, short_time, sized, visible
 
@@ -69,7 +69,8 @@ def status(settings: Settings, as_json: bool) -> None:
 
     if settings.schema_repo:
         ready_schemas(settings)
-    lines = overview(settings)
+    with progress("looking for changes"):
+        lines = overview(settings)
     if as_json:
         print_json(lines)
         return

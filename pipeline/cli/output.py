@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -68,12 +69,25 @@ def _cell(value: object) -> str:
 
 @contextmanager
 def progress(subject: str) -> Iterator[Callable[[str], None]]:
-    """A line on stderr that says how far the work is, on a terminal only."""
+    """A line on stderr that says how far the work is and how long it has taken, on a terminal only."""
     if not sys.stderr.isatty():
         yield lambda message: None
         return
     from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
     from rich.text import Text
 
-    with Console(stderr=True).status(Text(visible(subject))) as status:
-        yield lambda message: status.update(Text(visible(f"{subject}: {message}")))
+    spinner, started, latest = Spinner("dots", style="status.spinner"), time.monotonic(), subject
+
+    def report(message: str) -> None:
+        nonlocal latest
+        latest = f"{subject}: {message}"
+
+    def line() -> Spinner:
+        minutes, seconds = divmod(int(time.monotonic() - started), 60)
+        spinner.update(text=Text(f"{minutes}:{seconds:02} {visible(latest)}"))
+        return spinner
+
+    with Live(console=Console(stderr=True), get_renderable=line, refresh_per_second=10, transient=True):
+        yield report

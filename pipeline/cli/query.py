@@ -3,12 +3,14 @@
 import json
 import math
 from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 import click
 
 from pipeline.cli.options import as_json, with_settings
-from pipeline.cli.output import print_table, say
+from pipeline.cli.output import print_table, progress, say
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import Settings
 from pipeline.support.text import counted, quoted
@@ -32,7 +34,9 @@ def query(settings: Settings, sql: str, limit: int, as_json: bool) -> None:
     """Run SQL over the views datasets, utterances and "<dataset_id>"."""
     from pipeline.sql import run
 
-    with run.query(sql, settings) as reader:
+    with ExitStack() as stack:
+        with progress("running the query"):
+            reader = stack.enter_context(run.query(sql, settings))
         try:
             if as_json:
                 _print_json(reader)
@@ -48,8 +52,11 @@ def _print_json(reader: "pa.RecordBatchReader") -> None:
     if twice := next((name for name in names if names.count(name) > 1), None):
         fault = f"the column {quoted(twice)} is given twice, and a JSON object holds only one"
         raise CatalogError("query", fault, "Rename one with AS, or leave it out with EXCLUDE.")
+    batches = _tables(reader)
+    with progress("running the query"):  # Only until there is something to print.
+        first = list(islice(batches, 1))
     opening = "["
-    for batch in _tables(reader):
+    for batch in chain(first, batches):
         if len(batch):
             rows = [json.dumps(_plain(row), default=str) for row in batch.to_pylist()]
             click.echo(opening + "\n  " + ",\n  ".join(rows), nl=False)
@@ -59,13 +66,15 @@ def _print_json(reader: "pa.RecordBatchReader") -> None:
 
 def _print_rows(reader: "pa.RecordBatchReader", limit: int) -> None:
     rows: list[tuple[object, ...]] = []
-    for batch in _tables(reader):
-        rows += zip(*(column.to_pylist() for column in batch.columns), strict=True)
-        if limit and len(rows) > limit:
-            print_table(reader.schema.names, rows[:limit])
-            say(f"These are the first {counted(limit, 'row')}; --limit 0 shows all.")
-            return
-    print_table(reader.schema.names, rows)
+    with progress("running the query") as report_progress:
+        for batch in _tables(reader):
+            rows += zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            report_progress(counted(len(rows), "row"))
+            if 0 < limit < len(rows):
+                break
+    print_table(reader.schema.names, rows[: limit or None])
+    if 0 < limit < len(rows):
+        say(f"These are the first {counted(limit, 'row')}; --limit 0 shows all.")
 
 
 def _tables(reader: "pa.RecordBatchReader") -> "Iterator[pa.Table]":

@@ -13,6 +13,7 @@ from pipeline.cli.output import complain, fold_idle, print_json, print_table, pr
 from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place
 from pipeline.support.settings import DEFAULT_MAX_UNRESOLVED, Settings
+from pipeline.support.stopping import stop_if_interrupted
 from pipeline.support.text import counted
 
 if TYPE_CHECKING:
@@ -68,11 +69,13 @@ def ingest(
     entries = registry.entries_of([schema_file]) if schema_file else registry.scan(settings)
     commits, by_name = git.commits(folder), bool(ids or schema_file)
     reports = []
-    for entry in registry.in_dependency_order(registry.select(entries, ids, folder)):
+    chosen = list(registry.in_dependency_order(registry.select(entries, ids, folder)))
+    for number, entry in enumerate(chosen, 1):
+        subject = f"{entry.id} ({number:,} of {len(chosen):,})" if len(chosen) > 1 else entry.id
         try:
             schema = entry.schema
             if source := root or find_source(schema, settings):
-                with progress(entry.id) as report_progress:
+                with progress(subject) as report_progress:
                     dataset, commit = Dataset(settings.out, entry.id), commits.get(entry.file)
                     request = Request(schema, source, dataset, force, max_unresolved, (), commit, report_progress)
                     request = replace(request, in_place=in_place or settings.in_place)
@@ -81,6 +84,7 @@ def ingest(
                 error = str(run.no_data(settings.data, schema)) if by_name else None
                 reports.append(run.Report(entry.id, "no_data", error=error))
         except CatalogError as failure:
+            stop_if_interrupted()
             reports.append(run.Report(entry.id, "failed", error=str(failure)))
     if as_json:
         print_json(reports)

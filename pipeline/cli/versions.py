@@ -142,7 +142,12 @@ def prune(settings: Settings, ids: tuple[str, ...], keep: int, dry_run: bool, as
     for dataset in datasets:
         if ids and not dataset.newest():  # Before anything is deleted, as the call may be a mistake.
             raise dataset.not_published()
-    results = [(pruning.preview_prune if dry_run else pruning.prune)(dataset, keep) for dataset in datasets]
+    prune_one = pruning.preview_prune if dry_run else pruning.prune
+    results = []
+    with progress("prune") as report_progress:
+        for dataset in datasets:
+            report_progress(dataset.id)
+            results.append(prune_one(dataset, keep))
     for result in results:
         for number in result.in_use:
             complain("warning", f"{result.dataset_id}: version {number} is being read, so it stays")

@@ -21,6 +21,7 @@ from pipeline.export.text import stage_text
 from pipeline.storage.archives.in_place import require_archives
 from pipeline.storage.buckets.listing import listing_once
 from pipeline.support.errors import disk_errors
+from pipeline.support.stopping import stop_if_interrupted
 from pipeline.support.text import listed
 
 
@@ -67,6 +68,7 @@ def _stage_and_commit(job: Job, earlier: Record) -> Export:
         documents, kept_warnings = write_documents(described, job.destination)
         warnings += kept_warnings
     require_archives(version.readable, job.dataset.out)
+    stop_if_interrupted()
     job.destination.commit(Record(job.dataset.id, splits, documents))
     rows = {split.name: split.rows or 0 for split in staged.splits}
     left_out, altered = dict(staged.left_out), dict(job.alterations.counts)

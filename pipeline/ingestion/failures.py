@@ -19,6 +19,7 @@ from pipeline.ingestion.contracts import BreachError
 from pipeline.storage.buckets.connection import BucketError
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.problems import PROBLEM_SCHEMA, Problem
+from pipeline.support.stopping import stop_if_interrupted
 
 _NAME = "failure.parquet"
 _KEY = b"dataset_catalog_failure"
@@ -43,6 +44,7 @@ def remembering_failure(dataset: Dataset, candidate: Candidate | None = None) ->
     except ConflictError:  # The other run has succeeded.
         raise
     except CatalogError as error:
+        stop_if_interrupted()  # Ctrl-C also ends the workers, which is no fault of the dataset.
         with suppress(OSError, BucketError):  # A full disk, or the bucket, may be the very cause.
             _record(dataset, error, candidate)
         raise

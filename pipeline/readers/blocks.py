@@ -14,6 +14,7 @@ from pipeline.readers.base import BATCH_BYTES, MAX_ROW_BYTES
 from pipeline.readers.records import CR, LF, Bytes, Dialect, Records
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
+from pipeline.support.stopping import stop_if_interrupted
 
 HEAD_BYTES = 64 << 10
 _BLOCK_CELLS = 1 << 19  # Memory goes by cells, so blocks of tiny cells are kept shorter.
@@ -50,6 +51,7 @@ class TextFile:
         """The bytes, unchecked. A file that was declared UTF-8 comes as it is."""
         with self._open() as stream:
             while chunk := stream.read(size):
+                stop_if_interrupted()
                 yield chunk
 
     @cached_property
@@ -62,6 +64,7 @@ class TextFile:
         with self._open() as stream:
             rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
             while not is_last:
+                stop_if_interrupted()
                 data, is_last = _read_on(stream, rest, max(size, len(rest)), dialect.newline)
                 whole = _after_last(data, dialect.newline)
                 self._check_utf8(data[:whole], line, dialect.newline)

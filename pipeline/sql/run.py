@@ -2,9 +2,12 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
+from typing import TypeVar
 from uuid import uuid4
 
 import duckdb
@@ -24,6 +27,9 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_text
 from pipeline.support.settings import Settings
 
+Result = TypeVar("Result")
+_INTERRUPT_SECONDS = 0.05
+
 
 @contextmanager
 def query(sql: str, settings: Settings, with_schemas: bool = True) -> Iterator[pa.RecordBatchReader]:
@@ -41,10 +47,27 @@ def query(sql: str, settings: Settings, with_schemas: bool = True) -> Iterator[p
     with duckdb.connect(config={"python_enable_replacements": False, "temp_directory": spill}) as connection:
         try:
             syntax = Syntax.of(connection, sql)
-            relation = views.bind(connection, syntax)
-            yield pa.table({}).to_reader() if relation is None else read_rows(relation)
+            relation = _stoppably(connection, partial(views.bind, connection, syntax))
+            if relation is None:
+                yield pa.table({}).to_reader()
+                return
+            reader = _stoppably(connection, partial(read_rows, relation))
+            batches = iter(lambda: _stoppably(connection, lambda: next(reader, None)), None)
+            yield pa.RecordBatchReader.from_batches(reader.schema, batches)
         except duckdb.Error as error:
             raise views.explain(error, syntax, "query") from None
+
+
+def _stoppably(connection: duckdb.DuckDBPyConnection, work: Callable[[], Result]) -> Result:
+    """A thread that is inside DuckDB may never hear Ctrl-C, so another goes in while this one waits."""
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(copy_context().run, work)
+        try:
+            return result.result()
+        finally:
+            while not result.done():  # More than once, as an interrupt between two statements is forgotten.
+                connection.interrupt()
+                wait([result], _INTERRUPT_SECONDS)
 
 
 def list_datasets(settings: Settings, entries: dict[str, Entry]) -> list[Listed]:

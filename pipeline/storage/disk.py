@@ -14,6 +14,7 @@ from pipeline.storage.volume import Folder, Volume
 from pipeline.support.errors import disk_errors
 from pipeline.support.places import Place
 from pipeline.support.stamps import Stamp, stamp, stamp_of
+from pipeline.support.stopping import stop_if_interrupted
 from pipeline.support.workers import on_all_cores
 
 _FILES_WORTH_WORKERS = 12_000
@@ -73,6 +74,7 @@ def _entries(folder: str) -> tuple[list[Names], list[str], list[str]]:
     files, folders, links = [], [], []
     with os.scandir(folder) as entries:
         while some := list(islice(entries, _ENTRIES_AT_ONCE)):
+            stop_if_interrupted()
             names = [entry.name for entry in some if entry.is_file(follow_symlinks=False)]
             files.append(Names(names))
             if len(names) < len(some):

@@ -13,6 +13,7 @@ import numpy as np
 import numpy.typing as npt
 
 from pipeline.support.filenames import fold
+from pipeline.support.stopping import stop_if_interrupted
 
 Hashes = npt.NDArray[np.int64]
 _CHUNK_NAMES = 4_096
@@ -20,6 +21,11 @@ _CHUNK_NAMES = 4_096
 
 def hashes_of(names: Sequence[str]) -> Hashes:
     return np.fromiter(map(hash, names), np.int64, len(names))
+
+
+def _names_in(chunk: str) -> list[str]:
+    stop_if_interrupted()
+    return chunk.split("/")
 
 
 class Names:
@@ -37,7 +43,7 @@ class Names:
         return names
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(chunk.split("/") for chunk in self._chunks)
+        return chain.from_iterable(map(_names_in, self._chunks))
 
     def __len__(self) -> int:
         return sum(chunk.count("/") + 1 for chunk in self._chunks)

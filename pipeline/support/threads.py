@@ -6,6 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
+from pipeline.support.stopping import stop_if_interrupted
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _WAITING_THREADS = 32
@@ -17,6 +19,7 @@ def ahead(items: Generator[Item, None, None], count: int = 1) -> Generator[Item,
     try:
         upcoming = deque(pool.submit(next, items, None) for _ in range(count))
         while (item := upcoming.popleft().result()) is not None:
+            stop_if_interrupted()
             upcoming.append(pool.submit(next, items, None))
             yield item
     finally:
@@ -32,6 +35,7 @@ def in_threads(
     under_way: deque[Future[Result]] = deque()
     try:
         for item in items:
+            stop_if_interrupted()
             under_way.append(pool.submit(copy_context().run, work, item))
             if len(under_way) > 2 * threads:
                 yield under_way.popleft().result()

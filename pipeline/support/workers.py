@@ -6,17 +6,19 @@ Not `multiprocessing`: a Celery worker may have no children of that kind, and a 
 import fcntl
 import marshal
 import pickle
+import signal
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, suppress
-from itertools import chain, cycle, islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import cores
+from pipeline.support.stopping import stop_if_interrupted
 
 _MAX_WORKERS = 16
 _PIPE_BYTES = 1 << 18
@@ -25,6 +27,7 @@ _WORKER = """
 import marshal, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_DFL)
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 sys.path[:], module, name, arguments = marshal.loads(sys.stdin.buffer.read())
 work = getattr(__import__(module, fromlist=[name]), name)
 for results in work(*arguments):
@@ -36,6 +39,7 @@ _TASK_WORKER = """
 import pickle, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_DFL)
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 tasks, results, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
 sys.path[:] = pickle.load(tasks)
 work = pickle.load(tasks)
@@ -61,7 +65,9 @@ def on_all_cores(
     """
     count = min(cores(), _MAX_WORKERS)
     if len(items) < worth or count == 1:
-        yield from chain.from_iterable(work(items, *more))
+        for results in work(items, *more):
+            stop_if_interrupted()
+            yield from results
         return
     with ExitStack() as stack:
         workers = [_start(stack, _WORKER) for _ in range(count)]
@@ -85,6 +91,7 @@ def map_on_all_cores(work: Callable[[Task], Result], tasks: Iterable[Task]) -> G
             _send(worker, work)
         busy: deque[Any] = deque()
         for task in tasks:
+            stop_if_interrupted()
             if idle:
                 busy.append(idle.pop())
                 _send(busy[-1], task)
@@ -121,8 +128,13 @@ def _import_paths() -> list[str]:
 
 def _start(stack: ExitStack, program: str) -> Any:
     command = [sys.executable, "-I", "-S", f"-Xutf8={sys.flags.utf8_mode}", "-c", program]
-    worker: Any = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
-    stack.callback(worker.kill)
+    # The worker inherits the block and lifts it itself, or Ctrl-C during its start would print a traceback.
+    blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        worker: Any = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        stack.callback(worker.kill)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
     if sys.platform == "linux":
         # A larger pipe lets the worker run ahead. The kernel refuses it to a user who is over a limit on pipes.
         with suppress(OSError):
@@ -133,6 +145,7 @@ def _start(stack: ExitStack, program: str) -> Any:
 def _results(worker: Any) -> Iterator[Any]:
     """Raises when asked for more than the worker gave."""
     while size := int.from_bytes(worker.stdout.read(8), "big"):
+        stop_if_interrupted()
         frame = worker.stdout.read(size)
         if len(frame) < size:
             break

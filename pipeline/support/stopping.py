@@ -1,0 +1,58 @@
+"""Ends work on Ctrl-C, wherever it runs.
+
+Python raises `KeyboardInterrupt` in the main thread alone, which then waits for its helpers. A library may also turn it
+into an error of its own, as DuckDB does, or lose it in a callback and go on with a short read, as soundfile does. So
+Ctrl-C is noted here too, and `stop_if_interrupted` is called in long loops and before a result is kept.
+"""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_CLEARING_UP_SECONDS = 1
+_interrupted_at: float | None = None
+
+
+def stop_if_interrupted() -> None:
+    if _interrupted_at is not None:
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """After Ctrl-C the block ends with `KeyboardInterrupt`. A program that handles the signal itself is left to it."""
+    global _interrupted_at
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not is_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    report_lost_error = sys.unraisablehook
+
+    def report_unless_interrupted(lost: "sys.UnraisableHookArgs") -> None:
+        if _interrupted_at is None:
+            report_lost_error(lost)
+
+    try:
+        sys.unraisablehook = report_unless_interrupted
+        signal.signal(signal.SIGINT, _interrupt)
+        yield
+        stop_if_interrupted()
+    except (Exception, SystemExit):
+        if _interrupted_at is not None:
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.unraisablehook, _interrupted_at = report_lost_error, None
+
+
+def _interrupt(signal_number: int, frame: object) -> None:
+    global _interrupted_at
+    if _interrupted_at is None:
+        _interrupted_at = time.monotonic()
+    elif time.monotonic() - _interrupted_at < _CLEARING_UP_SECONDS:
+        return  # A double press, or a launcher that passes the signal on, must not cut the clearing up short.
+    raise KeyboardInterrupt

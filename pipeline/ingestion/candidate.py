@@ -109,8 +109,8 @@ def _stage(source: Source, stream: Stream, staging: Path, plan: Plan, outline: V
         with SourceWriter(staging, plan.arrow_schema, only, plan.roles.split) as writer:
             for table, problems in stream():
                 writer.write(table, problems)
-            stamps, declared = source.tree.stamped(), source.schema.declared_partitions
-            return finish_partitions(writer, outline, declared, fingerprint(source, stamps), stamps, source.warnings)
+            made_from, declared = fingerprint(source, source.tree.stamped()), source.schema.declared_partitions
+            return finish_partitions(writer, outline, declared, made_from, source.tree.stamped(), source.warnings)
 
     try:
         return write(source.partition)

@@ -6,6 +6,9 @@ from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from io import BufferedReader
+from typing import NamedTuple
+
+import pyarrow as pa
 
 from pipeline.storage.archives.store import Store
 from pipeline.storage.archives.urls import member_url, outermost
@@ -28,6 +31,27 @@ class ChangedFileError(CatalogError):
     """What was read so far cannot be trusted, so the run must end."""
 
 
+class _TextsRead(NamedTuple):
+    """The paths of one call of `read_texts`, which are compressed as there may be millions."""
+
+    packed_paths: bytes
+    path_bytes: int
+    hashes: "array[int]"
+    """Of the stamps of those that were reached."""
+
+    @classmethod
+    def of(cls, paths: list[str]) -> "_TextsRead":
+        encoded = encode_paths(paths)
+        return cls(pa.compress(encoded, "zstd", asbytes=True), len(encoded), array("q"))
+
+    def stamped(self) -> Stamped:
+        paths = pa.decompress(self.packed_paths, self.path_bytes, "zstd", asbytes=True)
+        if paths.count(b"\0") > len(self.hashes):  # The reader stopped early, and the other paths have no stamps.
+            unread = paths.split(b"\0", len(self.hashes))[-1]
+            paths = paths.removesuffix(unread)
+        return Stamped(paths, self.hashes.tobytes())
+
+
 class Tree:
     """Paths are relative to the root. A folder's path ends in a slash, and the root's is empty."""
 
@@ -38,8 +62,7 @@ class Tree:
         """Where such files go instead, if the table that names them is to be in a bucket."""
         self.stamps: dict[str, Stamp] = {}
         """Of the folders that this view has listed, and the files that it has opened."""
-        self._texts_read: list[tuple[bytes, array[int]]] = []
-        """For each call of `read_texts`, its paths, and the hashes of the stamps of those that were reached."""
+        self._texts_read: list[_TextsRead] = []
         self._folders: dict[str, Folder] = {}
         self._real_folders: dict[str, str] = {}
         self._listing = threading.Lock()
@@ -56,15 +79,12 @@ class Tree:
         self.stamps.update(view.stamps.copy())
         self._texts_read += view._texts_read
 
-    def stamped(self) -> list[Stamped]:
+    def stamped(self) -> Iterator[Stamped]:
         """All that this view has looked at, which becomes the fingerprint."""
-        parts = [Stamped.of(self.stamps, self.stamps.values())]
-        for paths, hashes in self._texts_read:
-            if paths.count(b"\0") > len(hashes):  # The reader stopped early, and the other paths have no stamps.
-                unread = paths.split(b"\0", len(hashes))[-1]
-                paths = paths.removesuffix(unread)
-            parts.append(Stamped(paths, hashes.tobytes()))
-        return list(dict.fromkeys(parts))
+        yield Stamped.of(self.stamps, self.stamps.values())
+        distinct = {(it.packed_paths, hash(it.hashes.tobytes())): it for it in self._texts_read}
+        for texts in distinct.values():
+            yield texts.stamped()
 
     def stamps_now(self, paths: Sequence[str]) -> Stamped:
         return Stamped.of(paths, map(self.stamp_now, paths))
@@ -151,8 +171,8 @@ class Tree:
         """The text of each listed file, or why there is none."""
         refused = self.outside(paths)
         allowed = [path for path in paths if path not in refused] if refused else paths
-        hashes = array("q")
-        self._texts_read.append((encode_paths(allowed), hashes))
+        self._texts_read.append(record := _TextsRead.of(allowed))
+        hashes = record.hashes
         with self._noting_bucket_errors(), closing(self.volume.read_contents(allowed, encoding, tidy)) as contents:
             for path in paths:
                 if path in refused:

@@ -17,7 +17,8 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.stopping import stop_if_interrupted
 
 HEAD_BYTES = 64 << 10
-_BLOCK_CELLS = 1 << 19  # Memory goes by cells, so blocks of tiny cells are kept shorter.
+# Memory goes by cells and by rows, so blocks of tiny ones are kept shorter.
+_BLOCK_CELLS, _BLOCK_ROWS = 1 << 19, 1 << 15
 _LINE_BLOCK_BYTES = 2 << 20
 _QUOTE_REMEDY = "Close the quote, or declare `quoting: none` if quotes are text in this file."
 
@@ -72,7 +73,8 @@ class TextFile:
                 if (too_long := records.sizes > MAX_ROW_BYTES).any():
                     raise self._too_long(int(records.lines[too_long.argmax()]))
                 rest, line = records.unread() + data[whole:].tobytes(), int(records.lines[-1])
-                size = min(max_size, max(_BLOCK_CELLS * whole // (int(records.counts.sum()) + 1), HEAD_BYTES))
+                room = min(_BLOCK_CELLS / (int(records.counts.sum()) + 1), _BLOCK_ROWS / (len(records) + 1))
+                size = min(max_size, max(int(room * whole), HEAD_BYTES))
                 yield records
                 if records.quotes and records.unread() and (is_last or len(rest) > MAX_ROW_BYTES):
                     fault = "a quote opens here and never closes"

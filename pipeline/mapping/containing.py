@@ -74,18 +74,12 @@ class ContainsSearch:
             found.letters_after[hits.needles[chosen]] = hits.letters_after[chosen]
         return found
 
-    def _folded_names(self) -> Iterator[str]:
-        return chain.from_iterable(names.folded for names in self._files.names_by_folder)
-
     def _folded_paths(self) -> Iterator[str]:
-        files = self._files
-        for folder, start, names in zip(files.folders, files.starts, files.names_by_folder, strict=True):
-            below_start = fold(folder[len(start) :])
-            yield from (below_start + name for name in names.folded)
+        return chain.from_iterable(fold("\0".join(paths)).split("\0") for paths in self._files.paths_below_starts())
 
     @cached_property
     def _lengths(self) -> tuple[npt.NDArray[np.int16], npt.NDArray[np.int16]]:
         """The letters in each file's folded name, and in its suffix with the dot."""
-        names = np.fromiter(map(len, self._folded_names()), np.int16)
-        dots = np.fromiter((name.rfind(".") for name in self._folded_names()), np.int16)
+        names = np.fromiter(map(len, map(fold, self._files.names())), np.int16)
+        dots = np.fromiter((fold(name).rfind(".") for name in self._files.names()), np.int16)
         return names, np.where(dots < 0, 0, names - dots)

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from pipeline.mapping.claims import Mask
 from pipeline.readers.base import Ints
-from pipeline.storage.names import Names
 from pipeline.storage.tree import Tree
 from pipeline.support.filenames import AUDIO_SUFFIXES, is_litter, is_text
 
 NOT_FOUND, AMBIGUOUS = -1, -2
 MAX_SHOWN = 3
+_FILES_AT_ONCE = 4_096
 _AUDIO_ENDINGS = tuple(AUDIO_SUFFIXES)
 
 
@@ -52,20 +52,23 @@ class SearchedFiles:
         self.folders: list[str] = []
         self.starts: list[str] = []
         """For each folder, the one that the search began in."""
-        self.names_by_folder: list[Names] = []
         ending = (extension or "").lower()
+        columns, counts = [], []
         for start in starts:
             for path, folder in tree.walk(start):
-                names = Names(
-                    name
-                    for name in folder.files
-                    if name.lower().endswith(ending) and not is_litter(name) and is_text(name)
-                )
-                if names and is_text(path):
+                count = 0
+                for some in folder.files.lists():
+                    names = [name for name in some if name.lower().endswith(ending) and not is_litter(name)]
+                    if not is_text(path + "".join(names)):
+                        names = [name for name in names if is_text(path + name)]
+                    columns.append(pa.array(names, pa.large_string()))
+                    count += len(names)
+                if count:
                     self.folders.append(path)
                     self.starts.append(start)
-                    self.names_by_folder.append(names)
-        counts = list(map(len, self.names_by_folder))
+                    counts.append(count)
+        self._names = pa.chunked_array(columns, pa.large_string()).combine_chunks()
+        self._folder_paths = pa.array(self.folders, pa.large_string())
         self.owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         """Each file's folder."""
 
@@ -73,16 +76,18 @@ class SearchedFiles:
         return len(self.owners)
 
     def names(self) -> Iterator[str]:
-        return chain.from_iterable(self.names_by_folder)
+        starts = range(0, len(self), _FILES_AT_ONCE)
+        return chain.from_iterable(self._names.slice(start, _FILES_AT_ONCE).to_pylist() for start in starts)
 
     def paths(self, files: Ints) -> list[str]:
-        folders, names = self._columns
-        parts = folders.take(self.owners[files]), names.take(files), pa.scalar("", pa.large_string())
-        return list(pc.binary_join_element_wise(*parts).to_pylist())
+        return list(_joined(self._folder_paths.take(self.owners[files]), self._names.take(files)).to_pylist())
 
-    @cached_property
-    def _columns(self) -> tuple[pa.Array, pa.Array]:
-        return pa.array(self.folders, pa.large_string()), pa.array(self.names(), pa.large_string(), size=len(self))
+    def paths_below_starts(self) -> Iterator[list[str]]:
+        """Of all the files, some at a time."""
+        folders = pa.array(map(str.removeprefix, self.folders, self.starts), pa.large_string())
+        for start in range(0, len(self), _FILES_AT_ONCE):
+            some = slice(start, start + _FILES_AT_ONCE)
+            yield _joined(folders.take(self.owners[some]), self._names[some]).to_pylist()
 
     @cached_property
     def is_right_kind(self) -> Mask:
@@ -90,3 +95,7 @@ class SearchedFiles:
             return np.ones(len(self), bool)
         is_audio = np.fromiter((name.lower().endswith(_AUDIO_ENDINGS) for name in self.names()), bool)
         return is_audio if self._audio else ~is_audio
+
+
+def _joined(folders: pa.Array, names: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(folders, names, pa.scalar("", pa.large_string()))

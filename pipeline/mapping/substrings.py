@@ -70,9 +70,14 @@ def _pieces(texts: Iterable[str]) -> Iterator[_Piece]:
         yield _Piece(some)
 
 
+def _narrowed(letters: Letters) -> npt.NDArray[np.unsignedinteger]:
+    """Most names need one byte a letter."""
+    return letters.astype(np.min_scalar_type(letters.max()))
+
+
 class _Needles:
     def __init__(self, needles: Sequence[str]) -> None:
-        parts = [(piece.text_hashes(), piece.lengths, piece.letters) for piece in _pieces(needles)]
+        parts = [(piece.text_hashes(), piece.lengths, _narrowed(piece.letters)) for piece in _pieces(needles)]
         hashes, self.lengths, self._letters = map(np.concatenate, zip(*parts, strict=True))
         self._starts = (self.lengths + 1).cumsum() - self.lengths - 1
         self._order = hashes.argsort()

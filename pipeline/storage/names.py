@@ -43,7 +43,11 @@ class Names:
         return names
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(map(_names_in, self._chunks))
+        return chain.from_iterable(self.lists())
+
+    def lists(self) -> Iterator[list[str]]:
+        """The names, some thousands at a time."""
+        return map(_names_in, self._chunks)
 
     def __len__(self) -> int:
         return sum(chunk.count("/") + 1 for chunk in self._chunks)

@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
 
+from pipeline.mapping.file_columns import ClaimRefusedError
 from pipeline.mapping.mapper import Mapped, map_source
 from pipeline.mapping.plan import Plan
 from pipeline.readers.base import Source
@@ -24,20 +25,23 @@ def map_into(
 ) -> list[Result]:
     """What the sink made of each source, in their order."""
     stopping = threading.Event()
-    rows_mapped = 0
+    rows_mapped = dict.fromkeys(sources, 0)
 
-    def stream(source: Source) -> Iterator[Mapped]:
-        nonlocal rows_mapped
-        with closing(ahead(map_source(source, plan))) as batches:
+    def stream(source: Source, on_trust: bool) -> Iterator[Mapped]:
+        rows_mapped[source] = 0
+        with closing(ahead(map_source(source, plan, on_trust))) as batches:
             for mapped in batches:
                 if stopping.is_set():
                     raise CancelledError
                 yield mapped
-                rows_mapped += len(mapped.table)
-                progress(f"{rows_mapped:,} rows")
+                rows_mapped[source] += len(mapped.table)
+                progress(f"{sum(rows_mapped.values()):,} rows")
 
     def run(source: Source) -> Result:
-        return sink(source, lambda: stream(source))
+        try:
+            return sink(source, lambda: stream(source, on_trust=True))
+        except ClaimRefusedError:
+            return sink(source, lambda: stream(source, on_trust=False))
 
     largest_first = sorted(sources, key=lambda source: source.tree.stamps.get(source.origin, ABSENT), reverse=True)
     with ThreadPoolExecutor(_SOURCES_AT_ONCE) as pool:

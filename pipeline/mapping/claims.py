@@ -1,6 +1,5 @@
 """Which value of a dataset names each file best, so that a row whose file is missing cannot take another row's."""
 
-from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -52,15 +51,39 @@ class Claims(NamedTuple):
     loose: Table
 
 
-class Verdicts:
-    """Holds 8 bytes for each direct claim and 24 for each loose one, and no text."""
+class Ledger:
+    """Gathers claims end to end: 8 bytes for each direct one, 23 for each loose one, and no text."""
 
-    def __init__(self, claims: Iterable[Claims]) -> None:
-        self._direct, loose = _gathered(claims)
+    def __init__(self) -> None:
+        self._direct, self._loose = bytearray(), bytearray()
+
+    def add(self, claims: Claims) -> None:
+        self._direct += claims.direct.tobytes()
+        self._loose += claims.loose.tobytes()
+
+    def all_claims(self) -> Claims:
+        return Claims(np.frombuffer(self._direct, np.int64), np.frombuffer(self._loose, LOOSE_CLAIM))
+
+
+class Verdicts:
+    """Keeps the hash of each claimed file, and the best claim only to those that have rivals."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._direct, loose = ledger.all_claims()
         self._direct.sort()
-        loose = loose.take(loose["file"].argsort())
-        self._best, self._is_tied = _winners(loose)
-        self._files = np.ascontiguousarray(self._best["file"])
+        order = loose["file"].argsort()
+        self._claimed = loose["file"][order]
+        differs = np.zeros(max(len(loose) - 1, 0), bool)
+        for field in ("value", "rank", "flaws"):
+            column = loose[field][order]
+            differs |= column[1:] != column[:-1]
+        contested = self._claimed[1:][differs & (self._claimed[1:] == self._claimed[:-1])]
+        self._best, self._is_tied = _winners(loose[order[positions_in(contested, self._claimed)[1]]])
+        self._contested = np.ascontiguousarray(self._best["file"])
+
+    @property
+    def refuses_any(self) -> bool:
+        return bool(len(self._contested) or positions_in(self._direct, self._claimed)[1].any())
 
     def judge(self, loose: Table) -> tuple[Mask, Mask]:
         """Which claims lose to a better one, and which tie with another value's."""
@@ -68,32 +91,23 @@ class Verdicts:
         claims = loose.take(order)
         is_beaten = positions_in(self._direct, claims["file"])[1]
         is_tied = np.zeros(len(claims), bool)
-        places, is_known = positions_in(self._files, claims["file"])
-        if is_known.any():
+        places, is_contested = positions_in(self._contested, claims["file"])
+        if is_contested.any():
             best = self._best.take(places)
             is_level = _are_level(claims, best)
-            is_tied = is_level & self._is_tied[places] & ~is_beaten
-            is_beaten |= ~is_tied & ~(is_level & (claims["value"] == best["value"]))
-        verdicts = np.empty((2, len(claims)), bool)
+            is_tied = is_contested & is_level & self._is_tied[places] & ~is_beaten
+            is_beaten |= is_contested & ~is_tied & ~(is_level & (claims["value"] == best["value"]))
         # A claim is unknown only if the data changed while it was read.
+        is_known = positions_in(self._claimed, claims["file"])[1]
+        verdicts = np.empty((2, len(claims)), bool)
         verdicts[:, order] = is_beaten | ~is_known, is_tied
         return verdicts[0], verdicts[1]
-
-
-def _gathered(claims: Iterable[Claims]) -> Claims:
-    direct, loose = [np.zeros(0, np.int64)], [np.zeros(0, LOOSE_CLAIM)]
-    for some in claims:
-        direct.append(some.direct)
-        loose.append(some.loose)
-    return Claims(np.concatenate(direct), np.concatenate(loose))
 
 
 def _winners(claims: Table) -> tuple[Table, Mask]:
     """Of claims that are sorted by file, the best to each, and whether another value's is as good."""
     is_first = np.ones(len(claims), bool)
     is_first[1:] = claims["file"][1:] != claims["file"][:-1]
-    if is_first.all():
-        return claims, ~is_first
     claims = claims.take(np.lexsort((-claims["length"], claims["flaws"], claims["rank"], claims["file"])))
     winners, owners = claims[is_first], is_first.cumsum() - 1
     best = winners.take(owners)
@@ -117,5 +131,6 @@ def positions_in(table: npt.NDArray[np.int64], wanted: npt.NDArray[np.int64]) ->
     """Where each of `wanted` is in the sorted table, and whether it is there."""
     if not len(table):
         return np.zeros(len(wanted), np.intp), np.zeros(len(wanted), bool)
-    places = table.searchsorted(wanted).clip(max=len(table) - 1)
+    places = table.searchsorted(wanted)
+    places.clip(max=len(table) - 1, out=places)
     return places, table[places] == wanted

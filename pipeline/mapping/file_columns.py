@@ -1,6 +1,5 @@
 """Resolves a source's file columns, and weighs each loose match against every value in the dataset."""
 
-from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import partial
@@ -9,7 +8,7 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.mapping.claims import Claims, Verdicts
+from pipeline.mapping.claims import Ledger, Verdicts
 from pipeline.mapping.extraction import extract
 from pipeline.mapping.matches import Files, Matches
 from pipeline.mapping.paths import Resolver, home_of
@@ -26,8 +25,10 @@ Matched = tuple[Batch, dict[str, Files]]
 Question = tuple[Matches, list[str | pa.Array]]
 """A column's values, and the bases to look in."""
 _BATCHES_AHEAD = 3  # They keep a core busy while another lists a large folder.
-# A dataset of one source whose cells fit in this is held while its claims are weighed. Any other is read twice.
-_HELD_BYTES = 48 << 20
+
+
+class ClaimRefusedError(Exception):
+    """A row that was passed on has a file that another value names better, so the source must be mapped again."""
 
 
 def source_cells(source: Source, batch: Batch) -> Cells:
@@ -48,38 +49,47 @@ def written_text(source: Source, name: str, column: Column, batch: Batch) -> pa.
     return source_cells(source, batch).get(column.source_column, pa.nulls(len(batch), pa.string()))
 
 
-def with_files(source: Source, plan: Plan) -> Generator[Matched, None, None]:
-    """Each batch with its columns of files. Claims are weighed only once a value has not resolved directly."""
-    is_alone = len(plan.sources) == 1
+def with_files(source: Source, plan: Plan, on_trust: bool) -> Generator[Matched, None, None]:
+    """Each batch with its columns of files. Claims are weighed only once a value has not resolved directly.
+
+    Weighing takes a pass over the dataset. `on_trust` lets this pass be that one, and may raise `ClaimRefusedError`.
+    """
+    sees_all_claims = len(plan.sources) == 1
     with closing(_match(source, plan)) as matched:
         for batch, columns in matched:
             if any(len(files.loose_rows) for files in columns.values()):
-                yield from _weighed(source, plan, chain([(batch, columns)], matched), is_alone)
+                weigh = _weighed_afterwards if on_trust and sees_all_claims else _weighed
+                yield from weigh(source, plan, chain([(batch, columns)], matched))
                 return
             if len(batch):
-                is_alone = False  # These rows' claims are gone once they are passed on.
+                sees_all_claims = False  # These rows' claims are gone once they are passed on.
             yield batch, columns
 
 
-def _weighed(source: Source, plan: Plan, matched: Iterator[Matched], is_whole_dataset: bool) -> Iterator[Matched]:
-    held: deque[Matched] = deque()
-    size = 0
-    if is_whole_dataset:
-        for batch, columns in matched:
-            held.append((batch, columns))
-            # The newest batch is not counted, so that one of any size is held.
-            if size > _HELD_BYTES and len(batch):
-                is_whole_dataset = False
-                break
-            size += sum(cells.nbytes for cells in batch.cells.values())
-    claims = [some for batch, columns in held for some in _stake(batch, columns)]
-    verdicts = Verdicts(claims) if is_whole_dataset else _dataset_verdicts(source, plan)
-    del claims
-    while held:
-        yield _settled(held.popleft(), verdicts)
+def _weighed(source: Source, plan: Plan, matched: Iterator[Matched]) -> Iterator[Matched]:
+    verdicts = _dataset_verdicts(source, plan)
     for batch, columns in matched:
-        _stake(batch, columns)
-        yield _settled((batch, columns), verdicts)
+        for files in columns.values():
+            files.stake(_homes(batch))
+            files.settle(verdicts)
+        yield batch, columns
+
+
+def _weighed_afterwards(source: Source, plan: Plan, matched: Iterator[Matched]) -> Iterator[Matched]:
+    ledger = Ledger()
+    yield from _staked(matched, ledger)
+    plan.shared.searches.clear()  # Weighing needs their memory.
+    verdicts = Verdicts(ledger)
+    if verdicts.refuses_any:
+        plan.shared.verdicts, plan.shared.view = verdicts, source.tree.fork()
+        raise ClaimRefusedError
+
+
+def _staked(matched: Iterator[Matched], ledger: Ledger) -> Iterator[Matched]:
+    for batch, columns in matched:
+        for files in columns.values():
+            ledger.add(files.stake(_homes(batch)))
+        yield batch, columns
 
 
 def _match(source: Source, plan: Plan) -> Generator[Matched, None, None]:
@@ -131,16 +141,6 @@ def _all_values(original: Source, name: str, column: Column) -> Iterator[str]:
         yield from slashed(names).drop_null().to_pylist()
 
 
-def _stake(batch: Batch, columns: dict[str, Files]) -> list[Claims]:
-    return [files.stake(_homes(batch)) for files in columns.values()]
-
-
-def _settled(matched: Matched, verdicts: Verdicts) -> Matched:
-    for files in matched[1].values():
-        files.settle(verdicts)
-    return matched
-
-
 def _dataset_verdicts(source: Source, plan: Plan) -> Verdicts:
     shared = plan.shared
     with shared.lock:
@@ -152,15 +152,17 @@ def _dataset_verdicts(source: Source, plan: Plan) -> Verdicts:
     return shared.verdicts
 
 
-def _all_claims(plan: Plan, view: Tree) -> Iterator[Claims]:
+def _all_claims(plan: Plan, view: Tree) -> Ledger:
+    ledger = Ledger()
     for original in plan.sources:
         source = original.unread_copy(view)
         if not source.fields():
             list(view.walk())  # A missing split may turn up in any folder.
             continue
         with closing(_match(source, plan)) as matched:
-            for batch, columns in matched:
-                yield from _stake(batch, columns)
+            for _ in _staked(matched, ledger):
+                pass
+    return ledger
 
 
 def _homes(batch: Batch) -> str | pa.Array:

@@ -25,9 +25,10 @@ class Mapped(NamedTuple):
     problems: pa.Table
 
 
-def map_source(source: Source, plan: Plan) -> Generator[Mapped, None, None]:
+def map_source(source: Source, plan: Plan, on_trust: bool = False) -> Generator[Mapped, None, None]:
+    """`on_trust` saves a pass, for a caller that can start again after a `ClaimRefusedError`."""
     mapper = _Mapper(source, plan)
-    with closing(with_files(source, plan)) as stream:
+    with closing(with_files(source, plan, on_trust)) as stream:
         for batch, files in stream:
             yield from mapper.map(batch, files)
 

@@ -47,6 +47,15 @@ def test_which_value_gets_a_file(project, strategy, files, expected):
     assert project.problems("value") == [(value,) for value, file in expected.items() if not file]
 
 
+def test_a_refused_claim_leaves_no_trace_of_the_first_attempt(project):
+    words = {"source_column": "file", "dtype": "file_content", "file_extension": ".txt"}
+    files = {"m.tsv": index("A", "b", "a"), "a.txt": "first", "b.txt": "second"}
+    project.add(files, task="OTH", columns={"words": words})
+    assert project.ingest().problems == {"unresolved_path": 1}
+    assert project.rows() == [[None], ["second"], ["first"]]
+    assert project.ingest().status == "unchanged"
+
+
 def test_a_tie_is_ambiguous_and_a_loss_is_unresolved(project):
     resolve(project, ["ab.wav", "cd.wav"], ["Ab.wav", "aB.wav", "Cd.wav", "cd.wav"])
     assert project.problems("kind", "message") == [
@@ -95,14 +104,12 @@ def test_a_missing_file_is_named(project):
 
 
 @pytest.mark.parametrize("first, last", [("A.wav", "a.wav"), ("a.wav", "A.wav")])
-@pytest.mark.parametrize("megabytes", [12, 70])
-@pytest.mark.slow
-def test_the_better_value_may_be_in_another_batch(project, first, last, megabytes):
-    filler = f"OTHER.wav\t{'x' * 10_000}\n" * 100 * megabytes
+def test_the_better_value_may_be_in_another_batch(project, first, last):
+    filler = f"OTHER.wav\t{'x' * 10_000}\n" * 1_200
     if first == "a.wav":
         filler = filler.replace("OTHER", "other")
     project.add({"m.tsv": f"{index(first)}{filler}{last}\tx\n", "a.wav": "", "other.wav": ""}, columns=speech())
-    assert project.ingest().rows == 100 * megabytes + 2
+    assert project.ingest().rows == 1_202
     assert project.problems("kind", "value") == [("unresolved_path", "A.wav")]
 
 

@@ -1,5 +1,6 @@
 """Serves the pages on loopback."""
 
+import logging
 import os
 import shutil
 import socket
@@ -36,8 +37,11 @@ def serving(settings: Settings, *ports: int) -> Iterator[str]:
         try:
             yield f"http://{HOST}:{listener.getsockname()[1]}"
         finally:
+            # A player that is paused keeps its request open, and cutting that off is no error.
+            logging.getLogger("uvicorn.error").disabled = True
             server.should_exit = True
             thread.join()
+            logging.getLogger("uvicorn.error").disabled = False
 
 
 def _listener(ports: tuple[int, ...]) -> socket.socket:

@@ -1,5 +1,6 @@
 """`catalog browse`."""
 
+import os
 import signal
 import threading
 from contextlib import suppress
@@ -25,3 +26,4 @@ def browse(settings: Settings, port: int) -> None:
     with suppress(KeyboardInterrupt), serving(settings, port) as address:
         say(f"The catalog is at {address} (Ctrl-C stops it)")
         threading.Event().wait()
+    os._exit(0)  # An ordinary exit would wait for the threads of a diff or a search that no page will show.

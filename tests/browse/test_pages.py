@@ -153,3 +153,21 @@ def test_the_command_serves_until_it_is_stopped_and_leaves_nothing(project):
             server.terminate()
     assert server.returncode == 0
     assert list(project.home.glob("cache/*/browse-*")) == []
+
+
+@pytest.mark.slow
+def test_a_paused_player_does_not_make_the_stop_an_error(project):
+    project.add({"m.csv": "file,text\na.wav,long\n", "a.wav": tone(600)}, columns=speech()).ingest()
+    port, pipe = free_port(), subprocess.PIPE
+    with subprocess.Popen(
+        [*CATALOG, "browse", "--port", str(port)], env=project.env, stdout=pipe, stderr=pipe
+    ) as server:
+        try:
+            server.stdout.readline()
+            with socket.create_connection(("127.0.0.1", port)) as player:
+                player.sendall(b"GET /datasets/set/audio/unsplit/0 HTTP/1.1\r\nHost: localhost\r\n\r\n")
+                assert player.recv(12) == b"HTTP/1.1 200"
+                server.terminate()
+                assert server.communicate(timeout=20)[1] == b""
+        finally:
+            server.kill()

@@ -1,5 +1,6 @@
 """`catalog dev` and `catalog ingest`."""
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -25,9 +26,11 @@ if TYPE_CHECKING:
 @with_settings
 def dev(settings: Settings, port: int) -> None:
     """Start Dagster's UI and daemon on this machine, and the catalog's browser."""
-    from pipeline.orchestration.server import serve
+    with progress("loading Dagster"):
+        from pipeline.orchestration.server import serve
 
     serve(settings, port, say)
+    os._exit(0)  # As in `browse`, whose pages this serves too.
 
 
 @click.command()

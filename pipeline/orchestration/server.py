@@ -5,10 +5,13 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import dagster as dg
 import psutil
@@ -46,7 +49,7 @@ def serve(settings: Settings, port: int, say: Callable[[str], None]) -> None:
             _fail_cut_off_runs(home)
             say(f"Starting Dagster at http://{HOST}:{port}/assets (Ctrl-C stops it)")
             say(f"To look at the datasets and listen to them: {browser_url}")
-            _supervise(replace(settings, browser_url=browser_url), home, port)
+            _supervise(replace(settings, browser_url=browser_url), home, port, say)
     except Timeout:
         raise CatalogError(
             home, "another `catalog dev` uses this folder", "Stop it, or choose another --out."
@@ -95,24 +98,30 @@ def _fail_cut_off_runs(home: Path) -> None:
                 instance.report_run_failed(run, "`catalog dev` stopped during this run.")
 
 
-def _supervise(settings: Settings, home: Path, port: int) -> None:
+def _supervise(settings: Settings, home: Path, port: int, say: Callable[[str], None]) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # A script's background job inherits SIGINT ignored.
         signal.signal(stop, signal.default_int_handler)
     quiet = ["-W", "ignore:Function `dev_command`"]  # Its successor, `dg dev`, needs another package and a project.
     options = ["--workspace", "catalog-workspace.yaml", "--host", HOST, "--port", str(port), "--log-level", "warning"]
     env = os.environ | settings.to_env() | {"DAGSTER_HOME": str(home), "DAGSTER_DISABLE_TELEMETRY": "1"}
     # Started from `home`, so that a folder of the user's named `pipeline` is not imported for ours.
-    dagster = subprocess.Popen([sys.executable, *quiet, "-m", "dagster", "dev", *options], cwd=home, env=env)
+    command = [sys.executable, *quiet, "-m", "dagster", "dev", *options]
+    dagster = subprocess.Popen(command, cwd=home, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    stopping = threading.Event()
+    relay = threading.Thread(target=_relay, args=[dagster.stdout, stopping], daemon=True)
+    relay.start()
     family: set[psutil.Process] = set()
     try:
         while dagster.poll() is None:
             # Remembered as they appear: a run outlives the server that started it, and is then nobody's child.
             family = {process for process in family if process.is_running()} | set(psutil.Process().children(True))
-            with suppress(subprocess.TimeoutExpired):
-                dagster.wait(2)
+            time.sleep(2)  # Not `wait`, which would hold Ctrl-C back for a moment.
+        relay.join(1)
         raise CatalogError("catalog dev", "Dagster stopped by itself", "Its own message is above.")
     except KeyboardInterrupt:
-        pass
+        stopping.set()
+        with suppress(OSError):  # After SIGHUP there is no terminal.
+            say("Stopping Dagster")
     finally:
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(stop, signal.SIG_IGN)
@@ -123,3 +132,11 @@ def _supervise(settings: Settings, home: Path, port: int) -> None:
         for process in family | set(psutil.Process().children(True)):
             with suppress(psutil.NoSuchProcess):
                 process.kill()  # The store is safe against it, and the next start retries the run.
+
+
+def _relay(output: IO[bytes], stopping: threading.Event) -> None:
+    """Shows what Dagster says, until Ctrl-C, which each of its processes may answer with a traceback."""
+    for line in output:
+        if not stopping.is_set():
+            with suppress(OSError):  # Dagster would block if nobody read on.
+                os.write(sys.stderr.fileno(), line)

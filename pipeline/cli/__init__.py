@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pipeline.cli import audit, browse, export, inspect, onboarding, query, running, versions
-from pipeline.cli.output import complain
+from pipeline.cli.output import complain, say_stopped
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.imports import keep_pandas_out
 from pipeline.support.stopping import interruptible
@@ -27,7 +27,7 @@ class _Commands(click.Group):
                 complain("error", error)
             ctx.exit(1)
         except KeyboardInterrupt:
-            click.echo("\rStopped.", err=True)  # Over the terminal's own ^C.
+            say_stopped()
             ctx.exit(_INTERRUPTED)
 
 

@@ -59,7 +59,8 @@ def fetch(settings: Settings, dataset_id: str, force: bool) -> None:
     found = find_data(settings.data, dataset_id)
     if force or not found:
         service = Service()
-        listing = service.listing(dataset_id)
+        with progress(dataset_id):
+            listing = service.listing(dataset_id)
         dataset_id = listing.dataset_id  # What was given may be its slug.
         found = find_data(settings.data, dataset_id)
     if found and not force:

@@ -32,6 +32,12 @@ def complain(level: str, message: object) -> None:
     click.echo(f"{click.style(level, _COLOURS.get(level), bold=True)}: {visible(message)}", err=True)
 
 
+def say_stopped() -> None:
+    """On a terminal it replaces the ^C, and shows the cursor, which a progress line that was cut off leaves hidden."""
+    tidy_up = "\r\x1b[?25h" if sys.stderr.isatty() else ""
+    click.echo(f"{tidy_up}Stopped.", err=True)
+
+
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, default=vars))
 

@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _CLEARING_UP_SECONDS = 1
@@ -29,14 +29,9 @@ def interruptible() -> Iterator[None]:
     if not is_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield
         return
-    report_lost_error = sys.unraisablehook
-
-    def report_unless_interrupted(lost: "sys.UnraisableHookArgs") -> None:
-        if _interrupted_at is None:
-            report_lost_error(lost)
-
+    hooks = sys.excepthook, sys.unraisablehook  # Libraries print what they swallow through these.
     try:
-        sys.unraisablehook = report_unless_interrupted
+        sys.excepthook, sys.unraisablehook = map(_unless_interrupted, hooks)
         signal.signal(signal.SIGINT, _interrupt)
         yield
         stop_if_interrupted()
@@ -46,7 +41,16 @@ def interruptible() -> Iterator[None]:
         raise
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        sys.unraisablehook, _interrupted_at = report_lost_error, None
+        sys.excepthook, sys.unraisablehook = hooks
+        _interrupted_at = None
+
+
+def _unless_interrupted(hook: Callable[..., object]) -> Callable[..., None]:
+    def quiet_hook(*arguments: object) -> None:
+        if _interrupted_at is None:
+            hook(*arguments)
+
+    return quiet_hook
 
 
 def _interrupt(signal_number: int, frame: object) -> None:

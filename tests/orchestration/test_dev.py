@@ -1,7 +1,10 @@
 """Starting and stopping Dagster in each documented way. Every test has a server of its own."""
 
+import os
 import signal
+import subprocess
 import sys
+import time
 
 import pytest
 from filelock import FileLock
@@ -9,7 +12,7 @@ from filelock import FileLock
 import pipeline
 from tests.orchestration.deployment import documented
 from tests.orchestration.server import eventually, running
-from tests.support import CATALOG, REPO, commit, needs_git, write
+from tests.support import CATALOG, REPO, commit, free_port, needs_git, write
 
 pytestmark = [needs_git, pytest.mark.slow, pytest.mark.exhaustive, pytest.mark.xdist_group("own servers")]
 DAGSTER_DEV = [sys.executable, "-m", "dagster", "dev"]
@@ -53,6 +56,16 @@ def test_a_run_that_was_cut_off_does_not_block_a_queue_of_ones_own(project):
         assert statuses(server, "set")[0] == "FAILURE"
         assert server.run("set")["status"] == "SUCCESS"
     assert (project.out / ".dagster/dagster.yaml").read_text() == own
+
+
+def test_ctrl_c_while_dagster_starts_prints_no_traceback(project):
+    command, pipe = [*CATALOG, "dev", "--port", str(free_port())], subprocess.PIPE
+    with subprocess.Popen(command, env=project.env, stdout=pipe, stderr=pipe, process_group=0) as process:
+        assert process.stdout.readline().startswith(b"Starting Dagster")
+        time.sleep(0.5)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.communicate()[1] == b""
+    assert process.returncode == 0
 
 
 def test_plain_dagster_dev_in_the_checkout(project):

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import click
 
+from pipeline.support.stopping import is_interrupted
 from pipeline.support.text import visible
 
 Item = TypeVar("Item")
@@ -92,7 +93,8 @@ def progress(subject: str) -> Iterator[Callable[[str], None]]:
 
     def line() -> Spinner:
         minutes, seconds = divmod(int(time.monotonic() - started), 60)
-        spinner.update(text=Text(f"{minutes}:{seconds:02} {visible(latest)}"))
+        state = f"{subject}: clearing up" if is_interrupted() else latest
+        spinner.update(text=Text(f"{minutes}:{seconds:02} {visible(state)}"))
         return spinner
 
     with Live(console=Console(stderr=True), get_renderable=line, refresh_per_second=10, transient=True):

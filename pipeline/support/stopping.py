@@ -16,8 +16,12 @@ _CLEARING_UP_SECONDS = 1
 _interrupted_at: float | None = None
 
 
+def is_interrupted() -> bool:
+    return _interrupted_at is not None
+
+
 def stop_if_interrupted() -> None:
-    if _interrupted_at is not None:
+    if is_interrupted():
         raise KeyboardInterrupt
 
 
@@ -29,25 +33,26 @@ def interruptible() -> Iterator[None]:
     if not is_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield
         return
-    hooks = sys.excepthook, sys.unraisablehook  # Libraries print what they swallow through these.
+    # Libraries print what they swallow through these.
+    excepthook, unraisablehook = sys.excepthook, sys.unraisablehook
     try:
-        sys.excepthook, sys.unraisablehook = map(_unless_interrupted, hooks)
+        sys.excepthook, sys.unraisablehook = _unless_interrupted(excepthook), _unless_interrupted(unraisablehook)
         signal.signal(signal.SIGINT, _interrupt)
         yield
         stop_if_interrupted()
     except (Exception, SystemExit):
-        if _interrupted_at is not None:
+        if is_interrupted():
             raise KeyboardInterrupt from None
         raise
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        sys.excepthook, sys.unraisablehook = hooks
+        sys.excepthook, sys.unraisablehook = excepthook, unraisablehook
         _interrupted_at = None
 
 
 def _unless_interrupted(hook: Callable[..., object]) -> Callable[..., None]:
     def quiet_hook(*arguments: object) -> None:
-        if _interrupted_at is None:
+        if not is_interrupted():
             hook(*arguments)
 
     return quiet_hook

@@ -58,7 +58,7 @@ def test_an_ingest_does_not_wait_for_its_threads_to_finish_their_work(project, m
     project.add({"m.csv": "text\none\n"}, columns=columns("text"))
     finished = []
 
-    def search_for_long(source, plan):
+    def search_for_long(source, *how):
         press_ctrl_c()
         deadline = time.monotonic() + 20
         while time.monotonic() < deadline:

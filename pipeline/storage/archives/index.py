@@ -96,10 +96,13 @@ class Index:
         return bool(self._rows("select 1 from folders where parent = ? and name = ?", *split_path(folder[:-1])))
 
     def file_names(self, folder: str) -> Iterator[str]:
-        query, last = "select name from files where folder = ? and name > ? order by name limit ?", b""
-        while rows := self._rows(query, as_blob(folder), last, _PAGE_ROWS):
-            yield from as_name(b"/".join([name for (name,) in rows])).split("/")
-            (last,) = rows[-1]
+        page = "select name from files where folder = ? and name > ? order by name limit ?"
+        query, last = f"select cast(group_concat(name, '/') as blob), max(name) from ({page})", b""
+        while True:
+            ((names, last),) = self._rows(query, as_blob(folder), last, _PAGE_ROWS)
+            if names is None:
+                return
+            yield from as_name(names).split("/")
 
     def folder_names(self, folder: str) -> list[str]:
         return [as_name(name) for (name,) in self._rows("select name from folders where parent = ?", as_blob(folder))]

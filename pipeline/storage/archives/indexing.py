@@ -6,6 +6,7 @@ import sqlite3
 import zlib
 from collections import deque
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,10 @@ _KEPT_SHARE = 0.01
 _ROW_BYTES = 16
 _BATCH_ROWS = 2_000
 _SETTINGS = "pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -131072;"
+# Rows hold no None and no bytes: for each of those sqlite3 seeks an adapter, which takes longer than the insert.
+_ZIP_ROW = "(?, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?, ?, ?)"
+_TAR_ROW = "(?, ?, nullif(?, ''), nullif(?, ''), ?, ?, null, null, null, null)"
+_ROWS_A_STATEMENT = 99  # Each statement passes the GIL, and an old SQLite takes 999 values.
 
 
 def build_index(address: str, size: int, file: Path, extras: Extras, deflated: Slice | None) -> Facts:
@@ -97,7 +102,11 @@ class _Listing:
 
     def flush(self) -> None:
         """A later member of one name is an update."""
-        self._database.executemany("insert or replace into files values (?,?,?,?,?,?,?,?,?,?)", self._rows)
+        row = _ZIP_ROW if self._archive.is_zip else _TAR_ROW
+        for start in range(0, len(self._rows), _ROWS_A_STATEMENT):
+            rows = self._rows[start : start + _ROWS_A_STATEMENT]
+            statement = f"insert or replace into files values {','.join([row] * len(rows))}"
+            self._database.execute(statement, list(chain.from_iterable(rows)))
         self._rows.clear()
         while self.points:
             _insert_point(self._database, "points", self.points.popleft())
@@ -148,8 +157,9 @@ class _Listing:
         folder, name = split_path(path)
         if folder not in self._folders:
             self._add_folder(folder)
-        odd_name = None if url_name == self._lead + path else as_blob(url_name)
-        self._rows.append((folder, name, odd_name, notes, *extent))
+        odd_name = "" if url_name == self._lead + path else as_blob(url_name)
+        place = extent if self._archive.is_zip else (extent.offset, extent.size)
+        self._rows.append((bytearray(folder), bytearray(name), odd_name, notes or "", *place))
 
     def _add_folder(self, folder: bytes) -> None:
         while folder not in self._folders:

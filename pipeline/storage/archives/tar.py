@@ -5,6 +5,7 @@ import os
 import re
 import struct
 import tarfile
+import zlib
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
@@ -33,6 +34,11 @@ _HEADER = struct.Struct("100s24x12s12x8sc188x155s12x")
 _CHECKSUM_AS_SPACES = 8 * ord(" ")
 
 
+def _byte_sum(header: bytes) -> int:
+    """Adler-32's low half is the sum of the bytes, modulo 65,521. `tarfile` is left a header that reaches that."""
+    return zlib.adler32(header, 0) & 0xFFFF
+
+
 class _Header(tarfile.TarInfo):
     """Reads only what we use of a file's header. Owners, modes and times take `tarfile` most of its time."""
 
@@ -42,9 +48,7 @@ class _Header(tarfile.TarInfo):
             name, size, checksum, kind, folders = _HEADER.unpack(buf)
             info = cls(name.partition(b"\0")[0].decode(encoding, errors))
             info.size, info.type = int(size.rstrip(b"\0"), 8), kind
-            is_whole = (
-                int(checksum.rstrip(b"\0 "), 8) == sum(buf.replace(b"\0", b"")) - sum(checksum) + _CHECKSUM_AS_SPACES
-            )
+            is_whole = int(checksum.rstrip(b"\0 "), 8) == _byte_sum(buf) - sum(checksum) + _CHECKSUM_AS_SPACES
         except (struct.error, ValueError):
             return super().frombuf(buf, encoding, errors)
         if is_whole and info.size >= 0 and kind in (tarfile.REGTYPE, tarfile.XHDTYPE) and not folders[0]:

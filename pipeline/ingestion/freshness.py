@@ -22,7 +22,8 @@ MAPPING_VERSION = 1
 
 def fingerprint(source: Source, stamps: Iterable[Stamped]) -> str:
     place = source.tree.root.address, source.origin, source.anchors, source.partition
-    return digest(MAPPING_VERSION, source.version, source.schema.digest, place, digest_stamps(stamps))
+    versions = MAPPING_VERSION, source.version, *source.inner_versions()
+    return digest(*versions, source.schema.digest, place, digest_stamps(stamps))
 
 
 def partitions_from(source: Source, version: Version | None) -> list[Partition]:

@@ -124,6 +124,10 @@ class Source(ABC):
         needed = [name for name, required in self.schema.wanted.items() if required]
         return [name for name in needed if name != label and name not in self.supplied]
 
+    def inner_versions(self) -> list[int]:
+        """Of the readers that it reads through."""
+        return []
+
     def gives_addresses(self, name: FieldName | None) -> bool:
         return name in self.own_paths
 

@@ -39,6 +39,9 @@ class IndexFiles(Source):
     def _files(self) -> list[str]:
         return list(dict.fromkeys(path for matches in self._matches for path in matches.paths()))
 
+    def inner_versions(self) -> list[int]:
+        return [reader_for(self.schema, pattern).version for pattern in self.schema.index_patterns]
+
     def row_files(self) -> list[str]:
         return self._files
 

@@ -2,6 +2,7 @@
 
 import threading
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from pipeline.storage.names import hashes_of
 from pipeline.storage.patterns import locate
 from pipeline.storage.tree import Tree, folders_above
 from pipeline.support.errors import CatalogError
+from pipeline.support.problems import Problem
 from pipeline.support.text import listed, quoted
 
 ABSENT, REPEATED = -1, -2
@@ -32,11 +34,23 @@ def _header_lines(schema: Schema) -> int:
     return int(schema.has_header and FORMATS[schema.file_format or "txt"].may_have_header)
 
 
+def _whole(parts: list[pa.Array]) -> pa.Array:
+    return pa.chunked_array(parts, pa.string()).cast(pa.large_string()).combine_chunks()
+
+
 def _distinct_rows(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
     """Without the spaces around each cell, which only line the columns up."""
     trimmed = [pc.utf8_trim_whitespace(cells).to_pylist() for cells in columns.values()]
     rows = set(zip(*trimmed, strict=True))
     return {name: pa.array([row[at] for row in rows], pa.large_string()) for at, name in enumerate(columns)}
+
+
+class _Content(NamedTuple):
+    columns: dict[str, pa.Array]
+    keys: pa.Array
+    flaws: dict[str, Problem]
+    """By key, what is wrong with a row that was read, such as that it is short."""
+    first_left_out: Problem | None
 
 
 class JoinedFile:
@@ -61,25 +75,33 @@ class JoinedFile:
         return self._source.tree
 
     @cached_property
-    def _table(self) -> tuple[dict[str, pa.Array], pa.Array]:
-        """The columns and the keys."""
-        batches = [batch for batch in self._source.batches() if len(batch)]
-        columns = {
-            str(name): pa.chunked_array([batch.cells[name] for batch in batches], pa.string())
-            for name in self._source.fields()
-        }
-        columns = {name: cells.cast(pa.large_string()).combine_chunks() for name, cells in columns.items()}
+    def content(self) -> _Content:
+        batches: list[Batch] = []
+        flaws: dict[str, Problem] = {}
+        first_left_out = None
+        for batch in self._source.batches():
+            first_left_out = first_left_out or next((it for it in batch.problems if it.row is None), None)
+            if len(batch):
+                batches.append(batch)
+            if flawed := [problem for problem in batch.problems if problem.row is not None]:
+                keys = self._keys_of(batch).take([problem.row for problem in flawed])
+                flaws.update(zip(keys.to_pylist(), flawed, strict=True))
+        columns = {str(name): _whole([it.cells[name] for it in batches]) for name in self._source.fields()}
+        if not self._join.distinct:
+            return _Content(columns, _whole(list(map(self._keys_of, batches))), flaws, first_left_out)
+        columns = _distinct_rows({name: columns[name] for name in self.names})
+        return _Content(columns, columns[self.names[0]], flaws, first_left_out)
+
+    def _keys_of(self, batch: Batch) -> pa.Array:
         if self._join.key is None:
-            lines = pa.chunked_array([line_keys(batch, self._schema) for batch in batches], pa.int64())
-            return columns, lines.combine_chunks().cast(pa.large_string())
-        if self._join.distinct:
-            columns = _distinct_rows({name: columns[name] for name in self.names})
-        return columns, pc.utf8_trim_whitespace(columns[self._column(self._join.key_in_file)])
+            return line_keys(batch, self._schema).cast(pa.string())
+        cells = {str(name): column for name, column in batch.cells.items()}
+        return pc.utf8_trim_whitespace(cells[self._column(self._join.key_in_file)])
 
     @cached_property
     def _index(self) -> tuple[np.ndarray, Ints]:
         """The keys' hashes in order, and the row of each."""
-        keys = self._table[1]
+        keys = self.content.keys
         parts = [hashes_of(keys.slice(at, 1 << 16).to_pylist()) for at in range(0, len(keys) + 1, 1 << 16)]
         hashes = np.concatenate(parts)
         order = hashes.argsort()
@@ -94,17 +116,17 @@ class JoinedFile:
         wanted = hashes_of(keys.to_pylist())
         starts, stops = hashes.searchsorted(wanted), hashes.searchsorted(wanted, side="right")
         rows = order.take(starts, mode="clip")
-        is_same = pc.equal(self._table[1].take(rows), keys.cast(pa.large_string())).fill_null(False)
+        is_same = pc.equal(self.content.keys.take(rows), keys.cast(pa.large_string())).fill_null(False)
         return np.where(is_same.to_numpy(zero_copy_only=False), np.where(stops - starts > 1, REPEATED, rows), ABSENT)
 
     def take(self, column: str, rows: Ints) -> pa.Array:
         if column not in self.names:
             return pa.nulls(len(rows), pa.string())
-        return self._table[0][column].take(pa.array(rows, mask=rows < 0)).cast(pa.string())
+        return self.content.columns[column].take(pa.array(rows, mask=rows < 0)).cast(pa.string())
 
     @cached_property
     def _lines(self) -> Ints:
-        lines: Ints = self._table[1].cast(pa.int64()).to_numpy()
+        lines: Ints = self.content.keys.cast(pa.int64()).to_numpy()
         return lines
 
     @property

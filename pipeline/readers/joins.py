@@ -6,14 +6,16 @@ from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pipeline.readers.base import Batch, Batches, Decimals, Source, find_field, text_array
+from pipeline.readers.base import Batch, Batches, Decimals, Ints, Source, find_field, text_array
 from pipeline.readers.cell_parts import matched_parts
 from pipeline.readers.joined_file import ABSENT, REPEATED, JoinedFile, JoinedFiles, line_keys
+from pipeline.readers.registry import reader_for
 from pipeline.schema import FieldName
 from pipeline.schema.parts import Join
 from pipeline.support.errors import CatalogError
-from pipeline.support.problems import Kind, Problem
+from pipeline.support.problems import Kind, Problem, place
 from pipeline.support.text import listed, quoted
 
 _SAMPLE_FOLDERS = 200
@@ -26,6 +28,11 @@ class Joined(Source):
         super().__init__(main.schema, main.tree, main.origin, main.partition, main.anchors)
         self.has_anchors_by_row, self.is_all_text = main.has_anchors_by_row, main.is_all_text
         self._unread_main, self._files = main, files
+
+    def inner_versions(self) -> list[int]:
+        main, schema = self._unread_main, self.schema
+        readers = [reader_for(schema.for_joined_file(join, join.file), join.file) for join in schema.join]
+        return [main.version, *main.inner_versions(), *(reader.version for reader in readers)]
 
     @cached_property
     def _offered(self) -> dict[FieldName, tuple[Join, str]]:
@@ -107,6 +114,8 @@ class Joined(Source):
                     pieces[name].append(file.take(column, rows) if file else pa.nulls(len(rows), pa.string()))
                 for at in np.flatnonzero(rows < 0).tolist():
                     problems.append(_unmatched(join, file, batch, first + at, own_keys[at].as_py(), rows[at]))
+                if file and file.content.flaws:
+                    problems += _flawed(file, own_keys, rows, [pieces[name][-1] for name in wanted], first)
                 first += len(rows)
             cells |= {name: pa.concat_arrays(arrays) for name, arrays in pieces.items()}
         return Batch(cells, batch.files, batch.lines, problems)
@@ -155,6 +164,16 @@ class Joined(Source):
         return problems
 
 
+def _flawed(file: JoinedFile, keys: pa.Array, rows: Ints, joined: list[pa.Array], first: int) -> list[Problem]:
+    """A joined row that was cut short is reported for each row that lacks one of its cells."""
+    lacks_a_cell = np.zeros(len(rows), bool)
+    for cells in joined:
+        lacks_a_cell |= cells.is_null().to_numpy(zero_copy_only=False)
+    suspects = np.flatnonzero(lacks_a_cell & (rows >= 0))
+    flaws = map(file.content.flaws.get, pc.utf8_trim_whitespace(keys.take(suspects)).to_pylist())
+    return [flaw._replace(row=first + at) for at, flaw in zip(suspects.tolist(), flaws, strict=True) if flaw]
+
+
 def _unmatched(join: Join, file: JoinedFile | None, batch: Batch, row: int, key: str | None, why: int) -> Problem:
     if file is None:
         message = f"found no {quoted(join.file)} for this file"
@@ -162,5 +181,7 @@ def _unmatched(join: Join, file: JoinedFile | None, batch: Batch, row: int, key:
         message = f"{quoted(file.path)} has this key more than once"
     else:
         message = f"{quoted(file.path)} has no such {'line' if join.key is None else 'key'}"
+        if left_out := file.content.first_left_out:
+            message += f", unless among its unreadable rows, as at {place(left_out)}: {left_out.message}"
     line = batch.lines[row] if batch.lines else None
     return Problem(Kind.UNMATCHED_KEY, None, row, batch.files[row], line, key, message)

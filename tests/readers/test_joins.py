@@ -1,6 +1,7 @@
 import pytest
 
 import pipeline
+from pipeline.readers.delimited import Delimited
 from tests.support import columns, write
 
 INDEX = {"m.csv": "text,who\none,ann\ntwo,bo\nthree,cy\nfour,\n"}
@@ -23,6 +24,28 @@ def test_a_missing_or_repeated_key_is_reported_and_multiplies_no_row(project):
         ("unmatched_key", 2, 4, "cy"),
         ("unmatched_key", 3, 5, None),
     ]
+
+
+@pytest.mark.parametrize("more", [{}, {"distinct": ["age", "town"]}])
+def test_a_short_row_of_the_joined_file_is_reported_where_its_cells_are_missed(project, more):
+    files = {"m.csv": "who\nann\nbo\ncy\nbo\n", "people.csv": "who,age,town,note\nann,31,Ho\nbo,40\ncy,9,,x\n"}
+    project.add(files, columns=columns("age", "town"), join={"file": "people.csv", "key": "who"} | more)
+    assert project.rows() == [["31", "Ho"], ["40", None], ["9", None], ["40", None]]
+    assert project.problems("kind", "row", "file", "line") == [("short_row", row, "people.csv", 3) for row in (1, 3)]
+
+
+def test_a_key_that_is_not_found_points_to_the_joined_files_unreadable_rows(project):
+    files = {"m.csv": "who\nann\nbo\n", "people.csv": "who,town\nann,Ho\nbo,Wa,Ghana\n"}
+    project.add(files, columns=columns("town"), join={"file": "people.csv", "key": "who"}).ingest()
+    ((message,),) = project.problems("message")
+    assert "people.csv:3: expected 2 cells, found 3" in message
+
+
+@pytest.mark.parametrize("keys", [{"join": BY_SPEAKER}, {"root_strategy": "index", "index_files": "m.csv"}])
+def test_a_new_version_of_an_inner_reader_reads_the_files_again(project, monkeypatch, keys):
+    project.add(INDEX | SPEAKERS, columns=columns("text"), **keys).ingest()
+    monkeypatch.setattr(Delimited, "version", Delimited.version + 1)
+    assert {line["status"] for line in project.json("status")} == {"stale"}
 
 
 def test_without_columns_every_joined_column_is_published(project):

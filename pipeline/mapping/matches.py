@@ -13,7 +13,7 @@ from pipeline.mapping.claims import LOOSE_CLAIM, Claims, Mask, Table, Verdicts
 from pipeline.mapping.searched_files import MAX_SHOWN
 from pipeline.readers.base import Ints, text_array
 from pipeline.storage.names import Hashes, hashes_of
-from pipeline.storage.path_columns import slashed, split_paths
+from pipeline.storage.path_columns import slashed, split_paths, surrounded
 from pipeline.support.problems import Fault, Kind
 from pipeline.support.text import listed, quoted
 
@@ -49,8 +49,7 @@ class Matches:
 
     def name_hashes(self, suffix: str) -> Hashes:
         if suffix not in self._hashes:
-            names = pc.binary_join_element_wise(self.names, suffix, "") if suffix else self.names
-            self._hashes[suffix] = hashes_of(names.to_pylist())
+            self._hashes[suffix] = hashes_of(surrounded(self.names, "", suffix).to_pylist())
         return self._hashes[suffix]
 
     def fail(self, rows: Ints, fault: Fault) -> None:
@@ -59,6 +58,8 @@ class Matches:
 
     def place(self, rows: Ints, folder: str, suffix: str) -> None:
         """For files that have the name that was written."""
+        if not len(rows):
+            return
         surrounding = folder, suffix
         self._surrounding_of[rows] = self._surroundings.setdefault(surrounding, len(self._surroundings))
 
@@ -93,11 +94,16 @@ class Matches:
         self.faults[row] = ambiguity(self._choices[row])
         self._offered[row], self._surrounding_of[row], self.claims["rank"][row] = None, -1, rank
 
-    def finish(self) -> "Files":
+    def _placed_paths(self) -> pa.Array:
+        if len(self._surroundings) == 1 and self._surrounding_of.min() == 0:
+            return surrounded(self.names, *next(iter(self._surroundings)))
         which = pa.array(self._surrounding_of, mask=self._surrounding_of < 0)
         folders = text_array([folder for folder, _ in self._surroundings]).take(which)
         suffixes = text_array([suffix for _, suffix in self._surroundings]).take(which)
-        paths = pc.binary_join_element_wise(folders, self.names, suffixes, "")
+        return pc.binary_join_element_wise(folders, self.names, suffixes, "")
+
+    def finish(self) -> "Files":
+        paths = self._placed_paths()
         if self._has_offers:
             paths = pc.coalesce(text_array(self._offered.tolist()), paths)
         is_loose = self.claims["rank"] != _NO_CLAIM

@@ -6,6 +6,8 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_PAST_THE_END = 1 << 31
+
 
 def slashed(paths: str | pa.Array) -> pa.Array:
     return paths if isinstance(paths, str) or not _holds(paths, b"\\") else pc.replace_substring(paths, "\\", "/")
@@ -18,6 +20,13 @@ def split_paths(values: pa.Array) -> tuple[str | pa.Array, pa.Array]:
     parts = pc.split_pattern(pc.binary_join_element_wise("/", values, ""), "/", max_splits=1, reverse=True)
     heads = pc.binary_join_element_wise(pc.list_element(parts, 0), "/", "")
     return pc.utf8_slice_codeunits(heads, 1), pc.list_element(parts, 1)
+
+
+def surrounded(texts: pa.Array, before: str, after: str) -> pa.Array:
+    """Several times as fast as joining them to each row."""
+    if before:
+        texts = pc.binary_replace_slice(texts, 0, 0, before)
+    return pc.binary_replace_slice(texts, _PAST_THE_END, _PAST_THE_END, after) if after else texts
 
 
 def folders_of(head: str) -> list[str]:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.storage.archives.urls import MEMBER_SCHEMES, member_url
+from pipeline.storage.path_columns import surrounded
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Root:
         return self._prefix + path + self._tail
 
     def addresses_of(self, paths: pa.Array) -> pa.Array:
-        return pc.binary_join_element_wise(self._prefix, paths, self._tail, "")
+        return surrounded(paths, self._prefix, self._tail)
 
     def path_of(self, address: str) -> str:
         """An address from elsewhere stays as it is. An inner archive's files lie beside it."""

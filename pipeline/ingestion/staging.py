@@ -101,20 +101,25 @@ class SourceWriter:
         if self._only:
             self._writer(self._only).write(table, problems)
             return
-        splits = table[self._split_column].combine_chunks().cast(pa.string()).fill_null("")
-        splits = pc.if_else(pc.equal(splits, ""), UNSPLIT, splits)
-        present = splits.unique().to_pylist()
+        cells = table[self._split_column].combine_chunks()
+        if not pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_encode()
+        # Each distinct value is named once. The last stands for null.
+        split_of_value = [value or UNSPLIT for value in [*cells.dictionary.cast(pa.string()).to_pylist(), None]]
+        values = cells.indices.fill_null(len(cells.dictionary))
+        present = [split_of_value[value] for value in values.unique().to_pylist()]
         if len({*present, *self._writers} - {UNSPLIT}) > MAX_SPLITS:
             raise TooManySplitsError
         names = text_array(list(dict.fromkeys([*self._writers, *present])))
-        codes = pc.index_in(splits, names).to_numpy()
-        problem_splits = pc.coalesce(splits.take(problems["row"]), problems["split"])
-        problem_codes = pc.index_in(problem_splits, names).fill_null(0).to_numpy()
+        row_codes = pc.index_in(text_array(split_of_value), names).take(values)
+        problem_codes = pc.coalesce(row_codes.take(problems["row"]), pc.index_in(problems["split"], names))
+        codes, problem_codes = row_codes.to_numpy(), problem_codes.fill_null(0).to_numpy()
         for code, name in enumerate(names.to_pylist() or [None]):
             mine = codes == code
             writer = self._writer(name) if name else self._first_writer()
             rows = table if mine.all() else table.filter(mine)
-            writer.write(rows, problems.filter(problem_codes == code), mine.cumsum() - 1)
+            own_problems = problems.filter(problem_codes == code)
+            writer.write(rows, own_problems, mine.cumsum() - 1 if len(own_problems) else None)
 
     def declare(self, partitions: list[str]) -> None:
         """These get a file, in this order, whether or not they get a row."""

@@ -65,14 +65,14 @@ class _Mapper:
 
     def _with_contents(self, mapped: Mapped, unread: dict[str, pa.Array], batch: Batch) -> Iterator[Mapped]:
         """Puts each file's text in place of its path. The files may be large, so the batch is cut as they add up."""
-        rows = zip(*(self._texts(mapped.table[name].to_pylist()) for name in unread), strict=True)
+        rows = zip(*(self._texts(mapped.table[name]) for name in unread), strict=True)
         start = 0
         while held := _take_bytes(rows):
-            table, row = mapped.table.slice(start, len(held)), pc.field("row")
-            problems = [
-                mapped.problems.filter((row >= start) & (row < start + len(held)) | (row.is_null() & (start == 0)))
-            ]
-            for (name, shown), texts in zip(unread.items(), zip(*held, strict=True), strict=True):
+            count = len(held) // len(unread)
+            table, row = mapped.table.slice(start, count), pc.field("row")
+            problems = [mapped.problems.filter((row >= start) & (row < start + count) | (row.is_null() & (start == 0)))]
+            for position, (name, shown) in enumerate(unread.items()):
+                texts = held[position :: len(unread)]
                 faults = {at: text for at, text in enumerate(texts, start) if isinstance(text, Fault)}
                 if faults:
                     problems.append(_located(faults, name, shown, batch))
@@ -82,12 +82,14 @@ class _Mapper:
             yield Mapped(
                 table, found.set_column(found.schema.get_field_index("row"), "row", pc.subtract(found["row"], start))
             )
-            start += len(held)
+            start += count
 
-    def _texts(self, addresses: list[str | None]) -> Iterator[Content]:
+    def _texts(self, addresses: pa.ChunkedArray) -> Iterator[Content]:
         tree = self.source.tree
-        texts = tree.read_texts([tree.root.path_of(it) for it in addresses if it], self.schema.encoding, tidy=True)
-        return texts if all(addresses) else (next(texts) if address else None for address in addresses)
+        texts = tree.read_texts(tree.root.paths_of(addresses.drop_null()).to_pylist(), self.schema.encoding, tidy=True)
+        if not addresses.null_count:
+            return texts
+        return (next(texts) if has_file else None for has_file in addresses.is_valid().to_pylist())
 
     def _convert(self, name: str, column: Column, text: pa.Array) -> tuple[pa.Array, dict[int, Fault]]:
         """The column, and its faults by row."""
@@ -100,10 +102,12 @@ class _Mapper:
         return text, {}
 
 
-def _take_bytes(rows: Iterator[tuple[Content, ...]]) -> list[tuple[Content, ...]]:
-    held, size = [], 0
+def _take_bytes(rows: Iterator[tuple[Content, ...]]) -> list[Content]:
+    """The cells of the next rows, end to end."""
+    held: list[Content] = []
+    size = 0
     for row in rows:
-        held.append(row)
+        held += row
         for text in row:
             size += len(text or "")
         if size > BATCH_BYTES:

@@ -31,6 +31,7 @@ def _pairs(record: Record) -> Iterable[tuple[str, Any]]:
 
 
 _OBJECT_TYPES = frozenset({dict, _Repeating})
+_TEXT_TYPES = frozenset({str, _Number, type(None)})
 _decoder = json.JSONDecoder(
     object_pairs_hook=_object, parse_int=_Number, parse_float=_Number, parse_constant=_Number, strict=False
 )
@@ -108,6 +109,10 @@ def _add_leaves(record: Record, whole: Container[object], prefix: str, leaves: P
 
 def as_text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else as_json(value)
+
+
+def as_texts(values: list[Any]) -> list[str | None]:
+    return values if _TEXT_TYPES.issuperset(map(type, values)) else list(map(as_text, values))
 
 
 def as_json(value: Any) -> str:

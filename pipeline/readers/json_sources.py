@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, find_field, text_array
 from pipeline.readers.blocks import TextFile
 from pipeline.readers.globbed import FILES_AT_ONCE, Globbed
-from pipeline.readers.json_records import Record, as_json, as_text, flatten, parse_json
+from pipeline.readers.json_records import Record, as_json, as_texts, flatten, parse_json
 from pipeline.readers.records import CR, NO_BYTE, Dialect
 from pipeline.readers.sidecars import find_partners
 from pipeline.schema import FieldName
@@ -124,7 +124,7 @@ class JsonSource(Source):
 
     def _batch(self, rows: list[Row], problems: list[Problem]) -> Batch:
         records = [row.record for row in rows]
-        cells = {name: text_array([as_text(record.get(key)) for record in records]) for name, key in self._keys.items()}
+        cells = {name: text_array(as_texts([it.get(key) for it in records])) for name, key in self._keys.items()}
         for name in self._file_fields & cells.keys():
             cells[name] = pc.replace_substring_regex(cells[name], DATA_ROOT, "")
         return Batch(cells, [row.file for row in rows], [row.line for row in rows], problems)

@@ -5,14 +5,14 @@ root/<speaker>/<language>/clip.wav
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
 
-import pyarrow as pa
+import numpy as np
 
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
 from pipeline.schema import FieldName
 from pipeline.schema.model import GLOB_SOURCE
-from pipeline.storage.path_columns import split_paths
-from pipeline.storage.patterns import Matches, Pattern, match_files
+from pipeline.storage.patterns import Matches, Pattern, Piece, match_files
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of
 from pipeline.support.problems import Fault, Problem
@@ -82,29 +82,34 @@ class Files(Globbed):
     def batches(self) -> Batches:
         yield Batch({}, [], None, self.matches.problems)
         if "content" not in self.schema.wanted:
-            yield from (self._batch(paths, [], []) for paths in self.path_lists(2 * BATCH_ROWS))
+            yield from map(self._batch, self.matches.pieces(2 * BATCH_ROWS))
             return
         for paths in self.path_lists(FILES_AT_ONCE):
             for kept, texts, problems in self.texts(paths):
-                yield self._batch([paths[at] for at in kept], texts, problems)
+                batch = self._batch(_by_folder([paths[at] for at in kept]))
+                yield Batch(batch.cells | {"content": text_array(texts)}, batch.files, None, problems)
 
-    def _batch(self, paths: list[str], texts: list[str], problems: list[Problem]) -> Batch:
-        relative = text_array(paths)
-        heads, names = split_paths(relative)
-        folders = (pa.repeat(heads, len(paths)) if isinstance(heads, str) else heads).dictionary_encode()
+    def _batch(self, piece: Piece) -> Batch:
+        """With every field but `content`."""
+        paths = [folder + name for folder, names in piece for name in names]
+        folder_of_row = np.repeat(np.arange(len(piece)), [len(names) for _, names in piece])
         cells = {}
         for field in self.fields():
             source = _DEFAULT_COLUMNS.get(field, str(field))
             if source.startswith("parent"):
-                above = [ancestor_name(folder, source) for folder in folders.dictionary.to_pylist()]
-                cells[field] = text_array(above).take(folders.indices)
+                cells[field] = text_array([ancestor_name(folder, source) for folder, _ in piece]).take(folder_of_row)
             elif source == "path":
-                cells[field] = self.tree.root.addresses_of(relative)
-            elif source == "content":
-                cells[field] = text_array(texts)
-            else:
-                cells[field] = names if source == "name" else text_array(list(map(stem_of, names.to_pylist())))
-        return Batch(cells, paths, None, problems)
+                cells[field] = self.tree.root.addresses_of(text_array(paths))
+            elif source == "name":
+                cells[field] = text_array([name for _, names in piece for name in names])
+            elif source == "stem":
+                cells[field] = text_array([stem_of(name) for _, names in piece for name in names])
+        return Batch(cells, paths)
+
+
+def _by_folder(paths: list[str]) -> Piece:
+    runs = groupby(paths, lambda path: path[: path.rfind("/") + 1])
+    return [(folder, [path[len(folder) :] for path in own]) for folder, own in runs]
 
 
 def ancestor_name(folder: str, source: str) -> str | None:

@@ -13,6 +13,7 @@ from pipeline.readers.base import Batch, Batches, text_array
 from pipeline.readers.globbed import FILES_AT_ONCE, Globbed
 from pipeline.schema import FieldName
 from pipeline.storage.names import Names, hashes_of
+from pipeline.storage.patterns import Piece
 from pipeline.storage.spellings import other_spellings
 from pipeline.storage.volume import Folder
 from pipeline.support.filenames import AUDIO_SUFFIXES, fold, stem_of, suffix_of
@@ -43,9 +44,7 @@ class TextSidecars(Globbed):
                 yield Batch(cells, [paths[at] for at in kept], [1] * len(kept), problems)
         yield Batch({}, [], None, unpaired)
 
-    def _paired(
-        self, piece: list[tuple[str, list[str]]], unpaired: list[Problem]
-    ) -> tuple[list[str], list[str], list[str]]:
+    def _paired(self, piece: Piece, unpaired: list[Problem]) -> tuple[list[str], list[str], list[str]]:
         """The paths of the sidecars that have audio, of that audio, and their splits. The others go in `unpaired`."""
         paths: list[str] = []
         audio: list[str] = []

@@ -16,6 +16,8 @@ from pipeline.support.text import listed, visible
 
 Run = tuple[str, Names]
 """A folder and some of its files' names."""
+Piece = list[tuple[str, list[str]]]
+"""Runs with their names spelled out."""
 
 
 class Pattern:
@@ -60,7 +62,7 @@ class Matches:
     def paths(self) -> list[str]:
         return [folder + name for folder, names in self.runs for name in names]
 
-    def pieces(self, size: int) -> Iterator[list[tuple[str, list[str]]]]:
+    def pieces(self, size: int) -> Iterator[Piece]:
         """The runs, spelled out `size` files at a time."""
         piece, room = [], size
         for folder, names in self.runs:

@@ -29,6 +29,7 @@ HOST = "127.0.0.1"
 _LOCATION = "dataset-catalog"
 _HEADING = "# Written by `catalog dev` at each start. Delete this line to keep your own edits.\n"
 _STOP_SECONDS = 8
+_RELAY_DELAY_SECONDS = 0.25
 
 
 def serve(settings: Settings, port: int, say: Callable[[str], None]) -> None:
@@ -136,7 +137,7 @@ def _supervise(settings: Settings, home: Path, port: int, say: Callable[[str], N
 
 def _relay(output: IO[bytes], stopping: threading.Event) -> None:
     """Shows what Dagster says, until Ctrl-C, which each of its processes may answer with a traceback."""
-    for line in output:
-        if not stopping.is_set():
+    while said := os.read(output.fileno(), 1 << 16):
+        if not stopping.wait(_RELAY_DELAY_SECONDS):  # They may hear Ctrl-C before this process does.
             with suppress(OSError):  # Dagster would block if nobody read on.
-                os.write(sys.stderr.fileno(), line)
+                os.write(sys.stderr.fileno(), said)

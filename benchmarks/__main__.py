@@ -10,6 +10,7 @@ from benchmarks import (
     browse,
     buckets,
     catalog,
+    cold,
     documents,
     exports,
     ingest,
@@ -19,22 +20,14 @@ from benchmarks import (
 )
 from benchmarks.harness import Bench
 
-PARTS = {
-    part.__name__: part
-    for part in [
-        *(ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, interfaces.interfaces),
-        *(speech_lists.kaldi, speech_lists.librispeech, documents.documents, tables.tables),
-        *(
-            audio.audit,
-            audio.archive,
-            archives.gzip_in_place,
-            archives.archives_beside_reference,
-            archives.many_members,
-        ),
-        *(buckets.bucket, catalog.queries, catalog.commands, catalog.per_file_layouts, browse.browse),
-        *(exports.export_hf, exports.export_shards, exports.export_growth, exports.export_memory),
-    ]
-}
+_FUNCTIONS = [
+    *(ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, cold.cold, interfaces.interfaces),
+    *(speech_lists.kaldi, speech_lists.librispeech, documents.documents, tables.tables, audio.audit, audio.archive),
+    *(archives.gzip_in_place, archives.archives_beside_reference, archives.many_members, buckets.bucket),
+    *(catalog.queries, catalog.commands, catalog.per_file_layouts, browse.browse),
+    *(exports.export_hf, exports.export_shards, exports.export_growth, exports.export_memory),
+]
+PARTS = {part.__name__: part for part in _FUNCTIONS}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

@@ -53,7 +53,11 @@ def commands(bench):
     schema.write_text(schema.read_text().replace("source_column: up_votes", "source_column: down_votes"))
     row("`ingest` after a schema edit", "ingest", "large")
     row("`diff` of the two versions", "diff", "large")
-    row("`export --format lhotse`", "export", "large", "--format", "lhotse", "--to", bench.fresh("export"))
+    for form in ("hf", "webdataset", "lhotse"):
+        row(f"`export --format {form}`", "export", "large", "--format", form, "--to", bench.fresh("export"))
+    bench.fresh("export")
+    row("`init`", "init", settings.data / "large")
+    row("`prune`", "prune", "--keep", 1)
 
 
 def per_file_layouts(bench):

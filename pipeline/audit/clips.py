@@ -19,7 +19,8 @@ from pipeline.catalog.manifest import Version
 from pipeline.storage.addresses import UnreadableAddressError, for_each_address, state_of
 from pipeline.storage.archives.in_place import notes_of, require_archives
 from pipeline.storage.archives.urls import pins_in
-from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, HashIndex, Positions, text_hashes
+from pipeline.support.arrays import Flags
+from pipeline.support.hashes import NO_VALUE, NOWHERE, Hashes, HashIndex, Positions, text_hashes
 
 _METHOD = {b"dataset_catalog_measurements": b"%d" % METHOD}
 _MEASURED = pa.schema(

@@ -9,7 +9,8 @@ import xxhash
 
 from pipeline.audio.sound import BadAudio
 from pipeline.storage.addresses import for_each_address, open_address
-from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Positions, first_equal, mixed
+from pipeline.support.arrays import Flags
+from pipeline.support.hashes import NO_VALUE, NOWHERE, Positions, first_equal, mixed
 
 _WORTH_WORKERS = 500
 

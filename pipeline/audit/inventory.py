@@ -14,7 +14,8 @@ from pipeline.audit.copies import originals_in
 from pipeline.audit.summary import CLIPS, watched_clips
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.reading import OpenVersion
-from pipeline.support.hashes import NO_VALUE, NOWHERE, Flags, Hashes, Positions, column_hashes, first_equal
+from pipeline.support.arrays import Flags
+from pipeline.support.hashes import NO_VALUE, NOWHERE, Hashes, Positions, column_hashes, first_equal
 
 _CLIPS_AT_ONCE = 100_000
 _FACTS = {

@@ -12,10 +12,10 @@ from pipeline.audit.inventory import Inventory, batches_of, spans_of
 from pipeline.audit.spelling import plain_name, plain_sentence
 from pipeline.audit.splits import HELD_OUT, Purpose, split_of
 from pipeline.catalog.reading import OpenVersion
+from pipeline.support.arrays import Flags
 from pipeline.support.hashes import (
     NO_VALUE,
     NOWHERE,
-    Flags,
     Hashes,
     HashIndex,
     Positions,

@@ -14,8 +14,7 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenVersion, open_known
 from pipeline.catalog.scanning import RowGroup, first_positions, scan, text_columns
-from pipeline.mapping.times import Flags, Floats
-from pipeline.readers.base import Ints
+from pipeline.support.arrays import Flags, Floats, Ints
 from pipeline.support.hashes import mixed
 
 _EDGES_SECONDS = (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 30, 60, 300, np.inf)

@@ -16,7 +16,7 @@ from pipeline.audit.summary import AUDIT_KEY, FINDINGS, rows_digest
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.scanning import Row, first_positions
-from pipeline.mapping.times import Flags
+from pipeline.support.arrays import Flags
 from pipeline.support.problems import REMEDIES, Problem, place
 
 

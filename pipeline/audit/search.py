@@ -15,8 +15,7 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenVersion
 from pipeline.catalog.scanning import RowGroup, first_positions, scan, text_columns
-from pipeline.mapping.times import Flags, Floats
-from pipeline.readers.base import Ints
+from pipeline.support.arrays import Flags, Floats, Ints
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import listed, quoted
 

@@ -17,7 +17,7 @@ from pipeline.browse.rendering import render
 from pipeline.browse.site import Subject, Unpublished, named_dataset, subject_of
 from pipeline.catalog.reading import OpenVersion, open_known
 from pipeline.catalog.scanning import Row, rows_at, text_columns
-from pipeline.mapping.times import Floats
+from pipeline.support.arrays import Floats
 
 
 class Shown(NamedTuple):

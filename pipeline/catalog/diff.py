@@ -19,7 +19,7 @@ from pipeline.catalog.matching import (
     pair_up,
 )
 from pipeline.catalog.reading import OpenPartition, Rows, open_version
-from pipeline.readers.base import Ints
+from pipeline.support.arrays import Ints
 from pipeline.support.errors import CatalogError
 from pipeline.support.hashes import mixed
 

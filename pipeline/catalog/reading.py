@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -16,7 +15,7 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Partition, StoredFile, Version
 from pipeline.catalog.names import version_name
 from pipeline.mapping.times import Segments, segments_of
-from pipeline.readers.base import Ints
+from pipeline.support.arrays import Flags, Ints
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.problems import Kind, Problem, problems_in
 from pipeline.support.stopping import stop_if_interrupted
@@ -102,7 +101,7 @@ class OpenPartition:
                 yield from problems_of(self.problems_file, kinds)
 
     @cached_property
-    def _has_lost_time(self) -> npt.NDArray[np.bool_]:
+    def _has_lost_time(self) -> Flags:
         """A time that was no number, or was cut off its row, is null in the table. That must not pass for no time."""
         is_lost = np.zeros(self.partition.counts.rows, bool)
         time_columns = list(self.version.roles.units_per_second)

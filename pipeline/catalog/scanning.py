@@ -11,8 +11,7 @@ import pyarrow.parquet as pq
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenPartition, OpenVersion
-from pipeline.mapping.times import Flags
-from pipeline.readers.base import Ints
+from pipeline.support.arrays import Flags, Ints
 from pipeline.support.errors import CatalogError
 from pipeline.support.settings import cores
 from pipeline.support.threads import in_threads

@@ -20,6 +20,7 @@ from pipeline.export.formats import Needs
 from pipeline.export.job import Job
 from pipeline.export.namesakes import count_prefixed
 from pipeline.storage.archives.urls import file_name_of
+from pipeline.support.arrays import Flags, flags
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of
 from pipeline.support.places import Place
@@ -162,20 +163,20 @@ class Planner:
         self._long_clips = clips.filter(pc.field("seconds") > _LONG_SECONDS)
         return with_clips(rows, clips)
 
-    def _faults(self, rows: pa.Table, has_text: bool) -> dict[str, NDArray[np.bool_]]:
+    def _faults(self, rows: pa.Table, has_text: bool) -> dict[str, Flags]:
         """A row is counted under the first that applies."""
         faults = {
-            "bad_audio": _flags(rows["seconds"].is_null()) | _flags(pc.invert(rows["is_finite"])),
-            "bad_segment": _flags(rows["bad_segment"]) | _flags(pc.less_equal(rows["stop"], rows["first"])),
+            "bad_audio": flags(rows["seconds"].is_null()) | flags(pc.invert(rows["is_finite"])),
+            "bad_segment": flags(rows["bad_segment"]) | flags(pc.less_equal(rows["stop"], rows["first"])),
         }
         if has_text:
-            faults["empty_transcript"] = _flags(rows["no_text"])
+            faults["empty_transcript"] = flags(rows["no_text"])
         if self._needs.embeds_audio:
             rate = self._needs.conversion.sample_rate or rows["sample_rate"]
             channels = 1 if self._needs.conversion.mono else rows["channels"]
             widest_cut = pc.multiply(pc.multiply(rows["duration"], rate), pc.multiply(channels, 4))
             size = pc.if_else(self._is_cut(rows) | self._is_misread(rows), widest_cut, rows["bytes"])
-            faults["too_large"] = _flags(pc.greater(size, _MAX_EMBEDDED_BYTES))
+            faults["too_large"] = flags(pc.greater(size, _MAX_EMBEDDED_BYTES))
         return faults
 
     def _planned(self, rows: pa.Table, positions: NDArray[np.int64]) -> pa.RecordBatch:
@@ -190,7 +191,7 @@ class Planner:
         for at, clip in zip(np.flatnonzero(is_copied), _clips_of(rows, is_copied), strict=True):
             made[at] = self._cuts.add_copy(clip)
         # Only opening a file tells how many bits it has, or whether a seek lands.
-        needs_trial = _flags(pc.greater(rows["first"], 0)) | self._needs.conversion.only_16_bits
+        needs_trial = flags(pc.greater(rows["first"], 0)) | self._needs.conversion.only_16_bits
         for clip in _clips_of(rows, ~is_made & needs_trial):
             self._cuts.add_trial(clip, clip["first"])
         count_prefixed(rows, self._job.alterations)
@@ -223,25 +224,25 @@ class Planner:
             raise CatalogError(rows["path"][channels.argmax()].as_py(), fault, "Give --audio wav, or --mono.")
         return channels
 
-    def _is_cut(self, rows: pa.Table) -> NDArray[np.bool_]:
-        return (_flags(rows["is_part"]) & self._needs.cuts_segments) | self._needs.converts_all
+    def _is_cut(self, rows: pa.Table) -> Flags:
+        return (flags(rows["is_part"]) & self._needs.cuts_segments) | self._needs.converts_all
 
-    def _is_out_of_reach(self, rows: pa.Table) -> NDArray[np.bool_]:
+    def _is_out_of_reach(self, rows: pa.Table) -> Flags:
         """A trainer opens plain files, and no address in a bucket or an archive."""
         if self._needs.embeds_audio:
             return np.zeros(len(rows), bool)
-        return ~_flags(pc.starts_with(rows["path"], "/")) | self._stands_alone
+        return ~flags(pc.starts_with(rows["path"], "/")) | self._stands_alone
 
-    def _is_misread(self, rows: pa.Table) -> NDArray[np.bool_]:
+    def _is_misread(self, rows: pa.Table) -> Flags:
         if self._needs.reads_any_audio:
             return np.zeros(len(rows), bool)
-        is_misread = ~_flags(rows["is_plain"])
+        is_misread = ~flags(rows["is_plain"])
         if self._needs.misread_paths:
-            is_misread |= _flags(pc.match_substring_regex(rows["path"], self._needs.misread_paths))
+            is_misread |= flags(pc.match_substring_regex(rows["path"], self._needs.misread_paths))
         if self._needs.readable_paths:
-            is_misread |= ~_flags(pc.match_substring_regex(rows["path"], self._needs.readable_paths))
+            is_misread |= ~flags(pc.match_substring_regex(rows["path"], self._needs.readable_paths))
         if self._needs.conversion.mono:
-            is_misread |= _flags(pc.greater(rows["channels"], 1))
+            is_misread |= flags(pc.greater(rows["channels"], 1))
         return is_misread
 
 
@@ -255,11 +256,6 @@ def _with_sample_numbers(rows: pa.Table) -> pa.Table:
     return rows.append_column("first", first).append_column("stop", stop).append_column("is_part", is_part)
 
 
-def _clips_of(rows: pa.Table, is_wanted: NDArray[np.bool_]) -> list[dict[str, Any]]:
+def _clips_of(rows: pa.Table, is_wanted: Flags) -> list[dict[str, Any]]:
     clips: list[dict[str, Any]] = rows.select(_CLIP_COLUMNS).filter(is_wanted).to_pylist()
     return clips
-
-
-def _flags(values: pa.ChunkedArray) -> NDArray[np.bool_]:
-    """False where a value is null."""
-    return np.asarray(values.fill_null(False), bool)

@@ -13,8 +13,9 @@ import pyarrow.parquet as pq
 from pipeline.catalog.footer import FOOTER_KEY, Footer
 from pipeline.catalog.manifest import Counts
 from pipeline.catalog.names import MAX_SPLITS, UNSPLIT
-from pipeline.readers.base import Ints, text_array
+from pipeline.readers.base import text_array
 from pipeline.storage.disk_directory import sync
+from pipeline.support.arrays import Ints
 from pipeline.support.problems import PROBLEM_SCHEMA
 
 _SAMPLE_BYTES = 32 << 10

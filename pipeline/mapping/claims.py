@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-Mask = npt.NDArray[np.bool_]
+from pipeline.support.arrays import Flags
+
 Table = npt.NDArray[np.void]
 MAX_TAIL = 100
 
@@ -85,7 +86,7 @@ class Verdicts:
     def refuses_any(self) -> bool:
         return bool(len(self._contested) or positions_in(self._direct, self._claimed)[1].any())
 
-    def judge(self, loose: Table) -> tuple[Mask, Mask]:
+    def judge(self, loose: Table) -> tuple[Flags, Flags]:
         """Which claims lose to a better one, and which tie with another value's."""
         order = loose["file"].argsort()  # Sorted questions walk the tables once.
         claims = loose.take(order)
@@ -104,7 +105,7 @@ class Verdicts:
         return verdicts[0], verdicts[1]
 
 
-def _winners(claims: Table) -> tuple[Table, Mask]:
+def _winners(claims: Table) -> tuple[Table, Flags]:
     """Of claims that are sorted by file, the best to each, and whether another value's is as good."""
     is_first = np.ones(len(claims), bool)
     is_first[1:] = claims["file"][1:] != claims["file"][:-1]
@@ -122,12 +123,12 @@ def _winners(claims: Table) -> tuple[Table, Mask]:
     return winners, is_tied
 
 
-def _are_level(claims: Table, others: Table) -> Mask:
-    level: Mask = (claims["rank"] == others["rank"]) & (claims["flaws"] == others["flaws"])
+def _are_level(claims: Table, others: Table) -> Flags:
+    level: Flags = (claims["rank"] == others["rank"]) & (claims["flaws"] == others["flaws"])
     return level
 
 
-def positions_in(table: npt.NDArray[np.int64], wanted: npt.NDArray[np.int64]) -> tuple[npt.NDArray[np.intp], Mask]:
+def positions_in(table: npt.NDArray[np.int64], wanted: npt.NDArray[np.int64]) -> tuple[npt.NDArray[np.intp], Flags]:
     """Where each of `wanted` is in the sorted table, and whether it is there."""
     if not len(table):
         return np.zeros(len(wanted), np.intp), np.zeros(len(wanted), bool)

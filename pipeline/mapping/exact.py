@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from pipeline.mapping.claims import Likeness, Mask, rank_of
+from pipeline.mapping.claims import Likeness, rank_of
 from pipeline.mapping.folders import Fit, fit_of
 from pipeline.mapping.searched_files import AMBIGUOUS, NOT_FOUND, Found, SearchedFiles
 from pipeline.mapping.substrings import spread
-from pipeline.readers.base import Ints
 from pipeline.storage.names import Hashes, hashes_of
 from pipeline.storage.path_columns import folders_of
+from pipeline.support.arrays import Flags, Ints
 from pipeline.support.filenames import fold, stem_of
 from pipeline.support.hashes import Positions
 
@@ -71,7 +71,7 @@ class ExactSearch:
     def _tails(self, tail: int) -> Hashes:
         return _tail_hashes(self._folded_folders, tail)
 
-    def _namesakes(self, key_of: NameKey, tail: int, wanted: Hashes) -> tuple[Ints, Ints, Mask]:
+    def _namesakes(self, key_of: NameKey, tail: int, wanted: Hashes) -> tuple[Ints, Ints, Flags]:
         """Pairs of a position in `wanted` and a file with that key; and which keys have more files than are given."""
         if (key_of, tail) not in self._indexes:
             keys = (

@@ -9,11 +9,12 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.mapping.claims import LOOSE_CLAIM, Claims, Mask, Table, Verdicts
+from pipeline.mapping.claims import LOOSE_CLAIM, Claims, Table, Verdicts
 from pipeline.mapping.searched_files import MAX_SHOWN
-from pipeline.readers.base import Ints, text_array
+from pipeline.readers.base import text_array
 from pipeline.storage.names import Hashes, hashes_of
 from pipeline.storage.path_columns import slashed, split_paths, surrounded
+from pipeline.support.arrays import Flags, Ints
 from pipeline.support.problems import Fault, Kind
 from pipeline.support.text import listed, quoted
 
@@ -68,12 +69,12 @@ class Matches:
         self._has_offers = True
         return np.full(len(self.values), None, object)
 
-    def offer(self, rows: Ints, paths: list[str], ranks: int | npt.NDArray[np.int16]) -> Mask:
+    def offer(self, rows: Ints, paths: list[str], ranks: int | npt.NDArray[np.int16]) -> Flags:
         """Gives rows these paths where they rank above what they have. Returns which were taken."""
         offered, held = np.array(paths, object), self.claims["rank"][rows]
         for at in np.flatnonzero((held == ranks) & (self._offered[rows] != offered)).tolist():
             self.offer_several(int(rows[at]), [paths[at]], int(held[at]))
-        is_better: Mask = ranks < held
+        is_better: Flags = ranks < held
         taken = rows[is_better]
         self._offered[taken] = offered[is_better]
         self.claims["rank"][rows] = np.minimum(held, ranks)

@@ -17,13 +17,14 @@ from pipeline.mapping.containing import ContainsSearch
 from pipeline.mapping.exact import ExactSearch
 from pipeline.mapping.matches import Files, Matches, ambiguity
 from pipeline.mapping.searched_files import AMBIGUOUS, Found, SearchedFiles
-from pipeline.readers.base import Ints, Source
+from pipeline.readers.base import Source
 from pipeline.schema import Column
 from pipeline.schema.model import PLACEHOLDER
 from pipeline.storage.names import hashes_of
 from pipeline.storage.path_columns import folders_of, is_absolute, slashed
 from pipeline.storage.spellings import folder_within, folders_like, is_on_this_machine, other_spellings
 from pipeline.storage.tree import folders_above
+from pipeline.support.arrays import Ints
 from pipeline.support.problems import Fault, Kind
 from pipeline.support.text import listed, quoted
 

@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.mapping.claims import Mask
-from pipeline.readers.base import Ints
 from pipeline.storage.tree import Tree
+from pipeline.support.arrays import Flags, Ints
 from pipeline.support.filenames import AUDIO_SUFFIXES, is_litter, is_text
 
 NOT_FOUND, AMBIGUOUS = -1, -2
@@ -90,7 +89,7 @@ class SearchedFiles:
             yield _joined(folders.take(self.owners[some]), self._names[some]).to_pylist()
 
     @cached_property
-    def is_right_kind(self) -> Mask:
+    def is_right_kind(self) -> Flags:
         if self._audio is None:
             return np.ones(len(self), bool)
         is_audio = np.fromiter((name.lower().endswith(_AUDIO_ENDINGS) for name in self.names()), bool)

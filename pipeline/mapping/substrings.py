@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from pipeline.readers.base import Ints
+from pipeline.support.arrays import Flags, Ints
 
 Words = npt.NDArray[np.uint64]
 Letters = npt.NDArray[np.uint32]
@@ -107,16 +107,16 @@ class _Needles:
         return needles[is_same & stands_apart], places[is_same & stands_apart]
 
 
-def _stands_apart(before: Letters, found: Letters, after: Letters) -> npt.NDArray[np.bool_]:
+def _stands_apart(before: Letters, found: Letters, after: Letters) -> Flags:
     """False where a match cuts a run of digits (1 in 10) or the name of a folder (bert/1 in albert/1)."""
 
-    def is_digit(letters: Letters) -> npt.NDArray[np.bool_]:
+    def is_digit(letters: Letters) -> Flags:
         return np.char.isdecimal(letters.view("U1"))
 
     cuts_number = (is_digit(before) & is_digit(found[:, 0])) | (is_digit(found[:, -1]) & is_digit(after))
     slashes = found == ord("/")
     cuts_folder = slashes.any(axis=1) & ~slashes[:, 0] & np.char.isalnum(before.view("U1"))
-    is_cut: npt.NDArray[np.bool_] = cuts_number | cuts_folder
+    is_cut: Flags = cuts_number | cuts_folder
     return ~is_cut
 
 

@@ -3,17 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.numbers import NUMBER_TYPES, parse_numbers
 from pipeline.mapping.roles import Roles
 from pipeline.readers.base import Decimals
+from pipeline.support.arrays import Flags, Floats, flags
 from pipeline.support.problems import Fault
-
-Floats = npt.NDArray[np.float64]
-Flags = npt.NDArray[np.bool_]
 
 TO_THE_END = -1
 _CLOCK = r"^\s*(?:(?P<hours>\d{1,3}):)?(?P<minutes>\d{1,4}):(?P<seconds>[0-5]?\d(?:[.,]\d{1,9})?)\s*$"
@@ -34,7 +31,7 @@ def parse_times(cells: pa.Array, dtype: str, decimal: Decimals, per_second: int)
         return parse_numbers(cells, dtype, decimal)
     hours, minutes, seconds = (_as_floats(part) for part in parts.flatten())
     clock = np.round((hours * 3600 + minutes * 60 + seconds) * per_second, 9)
-    is_clock = _flags(parts.is_valid()) & (minutes < np.where(hours > 0, 60, np.inf))
+    is_clock = flags(parts.is_valid()) & (minutes < np.where(hours > 0, 60, np.inf))
     if dtype == "int":
         is_clock &= clock == np.round(clock)
     numbers, faults = parse_numbers(pc.if_else(is_clock, None, cells), dtype, decimal)
@@ -75,8 +72,3 @@ def _as_floats(digits: pa.Array) -> Floats:
     padded = pc.binary_join_element_wise("0", pc.replace_substring(digits.fill_null(""), ",", "."), "")
     floats: Floats = padded.cast(pa.float64()).to_numpy()
     return floats
-
-
-def _flags(values: pa.Array) -> Flags:
-    flags: Flags = values.to_numpy(zero_copy_only=False)
-    return flags

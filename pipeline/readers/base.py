@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Self
 
-import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 
 from pipeline.schema import FieldName, Schema
@@ -22,7 +20,6 @@ BATCH_ROWS = 16_384
 BATCH_BYTES = 8 << 20
 MAX_ROW_BYTES = 16 << 20
 
-Ints = npt.NDArray[np.intp]
 Decimals = Literal[".", ",", "either", "machine"]
 """The decimal mark. With `either`, as in a spreadsheet, a point may mark thousands; with `machine` it never does."""
 

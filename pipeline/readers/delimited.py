@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.readers.base import Batch, Batches, Decimals, Ints, Source
+from pipeline.readers.base import Batch, Batches, Decimals, Source
 from pipeline.readers.blocks import HEAD_BYTES, TextFile
 from pipeline.readers.headers import (
     HEADER_LINES,
@@ -20,9 +20,10 @@ from pipeline.readers.headers import (
 )
 from pipeline.readers.merged_rows import merged_records
 from pipeline.readers.quoting import MixedQuotes, written_as_csv
-from pipeline.readers.records import Dialect, Flags, Records
+from pipeline.readers.records import Dialect, Records
 from pipeline.readers.separators import SeparatorError, check_separator, declared_separator
 from pipeline.schema import FieldName
+from pipeline.support.arrays import Flags, Ints
 from pipeline.support.errors import CatalogError
 from pipeline.support.problems import Kind, Problem
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.readers.base import Batch, Ints, find_field
+from pipeline.readers.base import Batch, find_field
 from pipeline.readers.registry import reader_for
 from pipeline.schema import FieldName, Schema
 from pipeline.schema.formats import FORMATS
@@ -16,6 +16,7 @@ from pipeline.schema.parts import Join
 from pipeline.storage.names import hashes_of
 from pipeline.storage.patterns import locate
 from pipeline.storage.tree import Tree, folders_above
+from pipeline.support.arrays import Ints
 from pipeline.support.errors import CatalogError
 from pipeline.support.problems import Problem
 from pipeline.support.text import listed, quoted

@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.readers.base import Batch, Batches, Decimals, Ints, Source, find_field, text_array
+from pipeline.readers.base import Batch, Batches, Decimals, Source, find_field, text_array
 from pipeline.readers.cell_parts import matched_parts
 from pipeline.readers.joined_file import ABSENT, REPEATED, JoinedFile, JoinedFiles, line_keys
 from pipeline.readers.registry import reader_for
 from pipeline.schema import FieldName
 from pipeline.schema.parts import Join
+from pipeline.support.arrays import Ints
 from pipeline.support.errors import CatalogError
 from pipeline.support.problems import Kind, Problem, place
 from pipeline.support.text import listed, quoted

@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.readers.base import Ints
 from pipeline.readers.blocks import TextFile
-from pipeline.readers.line_source import flags, lines_of, split_words
-from pipeline.readers.records import Flags
+from pipeline.readers.line_source import lines_of, split_words
+from pipeline.support.arrays import Flags, Ints, flags
 
 ABSENT, CONFLICTING = -1, -2
 

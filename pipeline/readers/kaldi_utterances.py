@@ -15,14 +15,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.readers.base import Batch, Batches, Ints
+from pipeline.readers.base import Batch, Batches
 from pipeline.readers.blocks import TextFile
 from pipeline.readers.kaldi_table import ABSENT, CONFLICTING, KaldiTable, entries_of, take
-from pipeline.readers.line_source import are_times, flags
-from pipeline.readers.records import Flags
+from pipeline.readers.line_source import are_times
 from pipeline.readers.stm import one_channel
 from pipeline.readers.wav_commands import audio_of
 from pipeline.schema import FieldName
+from pipeline.support.arrays import Flags, Ints, flags
 from pipeline.support.filenames import stem_of
 from pipeline.support.problems import Kind, Problem
 from pipeline.support.text import counted

@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.readers.base import BATCH_BYTES, Batch, Batches, Ints, Source
+from pipeline.readers.base import BATCH_BYTES, Batch, Batches, Source
 from pipeline.readers.blocks import TextFile, with_plain_newlines
-from pipeline.readers.records import LF, Flags
+from pipeline.readers.records import LF
 from pipeline.schema import FieldName
 from pipeline.storage.tree import ChangedFileError
+from pipeline.support.arrays import Flags, Ints, flags
 from pipeline.support.errors import CatalogError
 from pipeline.support.problems import Fault, Kind, Problem
 
@@ -150,11 +151,6 @@ def are_times(cells: pa.Array) -> Flags:
     unusual = np.flatnonzero(~is_time)
     is_time[unusual] = flags(pc.match_substring_regex(cells.take(unusual), _TIME))
     return is_time
-
-
-def flags(values: pa.Array) -> Flags:
-    """False where a value is null."""
-    return np.array(values.fill_null(False), bool)
 
 
 def null_if_empty(cells: pa.Array) -> pa.Array:

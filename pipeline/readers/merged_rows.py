@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.readers.base import Ints
-from pipeline.readers.records import Flags, Records
+from pipeline.readers.records import Records
+from pipeline.support.arrays import Flags, Ints
 
 
 class Shape(IntEnum):

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.readers.base import Ints
 from pipeline.readers.blocks import EndlessRowError, TextFile
 from pipeline.readers.merged_rows import merged_records
-from pipeline.readers.records import Dialect, Flags, Records
+from pipeline.readers.records import Dialect, Records
+from pipeline.support.arrays import Flags, Ints
 from pipeline.support.text import visible
 
 _CELL_WITH_DOUBLED_QUOTE = r'^"[^"]*(""[^"]*)+"$'

@@ -22,10 +22,9 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.readers.base import Ints
+from pipeline.support.arrays import Flags, Ints
 
 Bytes = npt.NDArray[np.uint8]
-Flags = npt.NDArray[np.bool_]
 QUOTE, SPACE, CR, LF = b'" \r\n'
 # Neither byte occurs in UTF-8. The first stands in for a separator of several bytes.
 LONG_SEPARATOR, NO_BYTE = 0xFF, 0xFE

@@ -6,7 +6,8 @@ festival    ( arctic_a0001 "The tide is out." )
 
 import pyarrow.compute as pc
 
-from pipeline.readers.line_source import LineSource, NumberedLines, Parsed, flags, null_if_empty, split_words
+from pipeline.readers.line_source import LineSource, NumberedLines, Parsed, null_if_empty, split_words
+from pipeline.support.arrays import flags
 
 # Quotes within the text are often not escaped, so it runs to the last. It may not run into a second entry.
 FESTIVAL_ENTRY = r'^\s*\(\s*(?P<id>[^\s"()]+)\s*"(?P<text>.*)"\s*\)\s*$'

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.readers.base import BATCH_ROWS, Batch, Batches, Ints, Source
+from pipeline.readers.base import BATCH_ROWS, Batch, Batches, Source
 from pipeline.readers.headers import (
     POSITIONS_REMEDY,
     HeadRow,
@@ -19,6 +19,7 @@ from pipeline.readers.headers import (
 )
 from pipeline.readers.workbooks import Sheet, read_sheet
 from pipeline.schema import FieldName
+from pipeline.support.arrays import Ints
 from pipeline.support.problems import Kind, Problem
 from pipeline.support.text import listed, quoted
 

@@ -12,6 +12,7 @@ from itertools import chain, islice
 import numpy as np
 import numpy.typing as npt
 
+from pipeline.support.arrays import Flags
 from pipeline.support.filenames import fold
 from pipeline.support.stopping import stop_if_interrupted
 
@@ -55,7 +56,7 @@ class Names:
     def __contains__(self, name: object) -> bool:
         return bool(self.holds(np.array([hash(name)]))[0])
 
-    def holds(self, hashes: Hashes) -> npt.NDArray[np.bool_]:
+    def holds(self, hashes: Hashes) -> Flags:
         found = np.zeros(len(hashes), bool)
         if self._chunks:
             order = hashes.argsort()  # Sorted questions walk the table once.

@@ -5,10 +5,10 @@ import posixpath
 from collections.abc import Sequence
 
 import numpy as np
-import numpy.typing as npt
 
 from pipeline.storage.names import Names, hashes_of
 from pipeline.storage.tree import Tree
+from pipeline.support.arrays import Flags
 from pipeline.support.filenames import fold, is_text
 
 
@@ -21,7 +21,7 @@ def folder_within(tree: Tree, folder: str) -> str | None:
     return None if folder.startswith("../") else folder.removeprefix("./")
 
 
-def is_on_this_machine(folder: str, names: Sequence[str], suffixes: Sequence[str]) -> npt.NDArray[np.bool_]:
+def is_on_this_machine(folder: str, names: Sequence[str], suffixes: Sequence[str]) -> Flags:
     """Which of the names exist in an absolute folder outside the dataset. No file there is opened."""
     if not os.path.isdir(folder):
         return np.zeros(len(names), bool)

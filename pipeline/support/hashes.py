@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
+from pipeline.support.arrays import Flags
+
 Hashes = npt.NDArray[np.uint64]
 Positions = npt.NDArray[np.int32]
-Flags = npt.NDArray[np.bool_]
 
 NO_VALUE = 0
 """The hash of a null or empty text."""

@@ -11,7 +11,7 @@ from pipeline.draft.folders import words_of
 from pipeline.draft.survey import SPLIT_NAMES, Survey, Table
 from pipeline.readers.strategies import table_source
 from pipeline.schema import FieldName, load_schema
-from pipeline.storage.names import Hashes, hashes_of
+from pipeline.storage.names import NameHashes, hashes_of
 from pipeline.support.filenames import stem_of
 
 # Releases name these as partitions, though `validated` repeats the rows of the usual three.
@@ -32,7 +32,7 @@ def without_copies(survey: Survey, tables: list[Table], identity: list[FieldName
     is_one_folder = len({posixpath.dirname(table.path) for table in tables}) == 1
     if len(tables) == 1 or (is_one_folder and all(map(_is_partition, tables))):
         return tables
-    kept: dict[str, Hashes] = {}
+    kept: dict[str, NameHashes] = {}
     for table in sorted(tables, key=_precedence):
         rows = _row_hashes(survey, table, identity)
         rivals = [hashes for path, hashes in kept.items() if not _are_siblings(table, path)]
@@ -59,7 +59,7 @@ def _precedence(table: Table) -> tuple[bool, bool, bool, int, int]:
     return is_backup(table.path), not _is_partition(table), not names_a_split, -table.rows, len(table.path)
 
 
-def _repeats(rows: Hashes, rivals: list[Hashes]) -> bool:
+def _repeats(rows: NameHashes, rivals: list[NameHashes]) -> bool:
     """Whether most of the rows are the rivals', or most of the rivals' are among the rows."""
     if not rivals:
         return False
@@ -68,7 +68,7 @@ def _repeats(rows: Hashes, rivals: list[Hashes]) -> bool:
     return shared > _MOST_SHARED * min(len(rows), len(known))
 
 
-def _row_hashes(survey: Survey, table: Table, identity: list[FieldName]) -> Hashes:
+def _row_hashes(survey: Survey, table: Table, identity: list[FieldName]) -> NameHashes:
     columns = {f"c{at}": {"source_column": name} for at, name in enumerate(identity)}
     encoding = guess_encoding(survey.tree, [table.path]) if table.is_text else UTF8
     keys = {"dataset_id": "draft", "index_file": "sample", "encoding": encoding, "columns": columns}

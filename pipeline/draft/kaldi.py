@@ -11,7 +11,7 @@ from pipeline.draft.survey import SPLIT_NAMES, Draft, Richness, Survey
 from pipeline.readers.kaldi_folder import KaldiFolders, column_names, data_folders, files_in
 from pipeline.schema import load_schema
 from pipeline.schema.speech_columns import KALDI_FOLDER
-from pipeline.storage.names import Hashes, hashes_of
+from pipeline.storage.names import NameHashes, hashes_of
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import fold, stem_of
 from pipeline.support.text import listed
@@ -22,7 +22,7 @@ _SHARED_ROWS = 0.2  # A speed-perturbed copy shares a third of its rows.
 class DataFolder(NamedTuple):
     path: str
     files: dict[str, str]
-    rows: Hashes
+    rows: NameHashes
     """Of each row's id, audio and text."""
     audio_names: set[str]
     """Folded, and without their folders."""

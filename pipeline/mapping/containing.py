@@ -11,7 +11,7 @@ import numpy.typing as npt
 from pipeline.mapping.claims import Likeness, Table, positions_in, rank_of
 from pipeline.mapping.searched_files import AMBIGUOUS, NOT_FOUND, Found, SearchedFiles
 from pipeline.mapping.substrings import find_needles
-from pipeline.storage.names import Hashes, hashes_of
+from pipeline.storage.names import NameHashes, hashes_of
 from pipeline.support.filenames import fold
 
 _VALUES_A_SCAN = 1 << 19
@@ -21,7 +21,7 @@ _ANSWER = np.dtype([("file", np.int32), ("rank", np.int16), ("letters_after", np
 class ContainsSearch:
     def __init__(self, files: SearchedFiles) -> None:
         self._files, self._lock = files, threading.Lock()
-        self._asked: Hashes = np.zeros(0, np.int64)
+        self._asked: NameHashes = np.zeros(0, np.int64)
         """The values that have an answer, sorted."""
         self._answers: Table = np.zeros(0, _ANSWER)
         self._choices: dict[int, list[int]] = {}
@@ -44,7 +44,7 @@ class ContainsSearch:
             with self._lock:
                 self._answer(some, hashes_of(some))
 
-    def _answer(self, values: Sequence[str], keys: Hashes) -> None:
+    def _answer(self, values: Sequence[str], keys: NameHashes) -> None:
         keys, firsts = np.unique(keys, return_index=True)
         is_new = ~positions_in(self._asked, keys)[1]
         if not is_new.any():

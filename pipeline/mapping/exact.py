@@ -10,7 +10,7 @@ from pipeline.mapping.claims import Likeness, rank_of
 from pipeline.mapping.folders import Fit, fit_of
 from pipeline.mapping.searched_files import AMBIGUOUS, NOT_FOUND, Found, SearchedFiles
 from pipeline.mapping.substrings import spread
-from pipeline.storage.names import Hashes, hashes_of
+from pipeline.storage.names import NameHashes, hashes_of
 from pipeline.storage.path_columns import folders_of
 from pipeline.support.arrays import Flags, Ints
 from pipeline.support.filenames import fold, stem_of
@@ -23,7 +23,7 @@ NameKey = Callable[[str], str]
 class ExactSearch:
     def __init__(self, files: SearchedFiles, strict: bool) -> None:
         self._files, self._strict = files, strict
-        self._indexes: dict[tuple[NameKey, int], tuple[Hashes, Positions]] = {}
+        self._indexes: dict[tuple[NameKey, int], tuple[NameHashes, Positions]] = {}
 
     def find(self, values: Sequence[str], extension: str | None = None, anchors: Sequence[str] = ("",)) -> Found:
         """The file that shares the most last folders with the value; then by name, by stem, and in another case."""
@@ -68,10 +68,10 @@ class ExactSearch:
     def _folded_folders(self) -> list[list[str]]:
         return [folders_of(fold(folder)) for folder in self._files.folders]
 
-    def _tails(self, tail: int) -> Hashes:
+    def _tails(self, tail: int) -> NameHashes:
         return _tail_hashes(self._folded_folders, tail)
 
-    def _namesakes(self, key_of: NameKey, tail: int, wanted: Hashes) -> tuple[Ints, Ints, Flags]:
+    def _namesakes(self, key_of: NameKey, tail: int, wanted: NameHashes) -> tuple[Ints, Ints, Flags]:
         """Pairs of a position in `wanted` and a file with that key; and which keys have more files than are given."""
         if (key_of, tail) not in self._indexes:
             keys = (
@@ -111,7 +111,7 @@ class ExactSearch:
         return np.array(fits, np.intp)[pair_of]
 
 
-def _tail_hashes(paths: Sequence[list[str]], tail: int) -> Hashes:
+def _tail_hashes(paths: Sequence[list[str]], tail: int) -> NameHashes:
     """A hash of the last `tail` folders of each path."""
     if not tail:
         return np.zeros(len(paths), np.int64)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pipeline.mapping.claims import LOOSE_CLAIM, Claims, Table, Verdicts
 from pipeline.mapping.searched_files import MAX_SHOWN
 from pipeline.readers.base import text_array
-from pipeline.storage.names import Hashes, hashes_of
+from pipeline.storage.names import NameHashes, hashes_of
 from pipeline.storage.path_columns import slashed, split_paths, surrounded
 from pipeline.support.arrays import Flags, Ints
 from pipeline.support.problems import Fault, Kind
@@ -44,11 +44,11 @@ class Matches:
         self.claims["rank"] = _NO_CLAIM
         self._surroundings: dict[tuple[str, str], int] = {}
         self._surrounding_of = np.full(len(values), -1)
-        self._hashes: dict[str, Hashes] = {}
+        self._hashes: dict[str, NameHashes] = {}
         self._choices: dict[int, list[str]] = {}
         self._has_offers = False
 
-    def name_hashes(self, suffix: str) -> Hashes:
+    def name_hashes(self, suffix: str) -> NameHashes:
         if suffix not in self._hashes:
             self._hashes[suffix] = hashes_of(surrounded(self.names, "", suffix).to_pylist())
         return self._hashes[suffix]

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pipeline.support.places import Place
 
 
-class FileState(NamedTuple):
+class StoredState(NamedTuple):
     """Equal for a file and its mirror."""
 
     bytes: int
@@ -34,7 +34,7 @@ class Directory(ABC):
         """Of its files and folders, sorted."""
 
     @abstractmethod
-    def state(self, name: str) -> FileState | None: ...
+    def state(self, name: str) -> StoredState | None: ...
 
     @abstractmethod
     def read(self, name: str) -> bytes | None: ...

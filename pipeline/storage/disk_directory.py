@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import pyarrow as pa
 
-from pipeline.storage.directory import Directory, FileState
+from pipeline.storage.directory import Directory, StoredState
 
 
 class DiskDirectory(Directory):
@@ -26,12 +26,12 @@ class DiskDirectory(Directory):
         except (FileNotFoundError, NotADirectoryError):
             return []
 
-    def state(self, name: str) -> FileState | None:
+    def state(self, name: str) -> StoredState | None:
         try:
             status = os.stat(self.path / name)
         except (FileNotFoundError, NotADirectoryError):
             return None
-        return FileState(status.st_size, status.st_mtime_ns)
+        return StoredState(status.st_size, status.st_mtime_ns)
 
     def read(self, name: str) -> bytes | None:
         try:

@@ -16,11 +16,12 @@ from pipeline.support.arrays import Flags
 from pipeline.support.filenames import fold
 from pipeline.support.stopping import stop_if_interrupted
 
-Hashes = npt.NDArray[np.int64]
+NameHashes = npt.NDArray[np.int64]
+"""Python's own, which are the quickest to get. They differ between processes, so none is ever stored."""
 _CHUNK_NAMES = 4_096
 
 
-def hashes_of(names: Sequence[str]) -> Hashes:
+def hashes_of(names: Sequence[str]) -> NameHashes:
     return np.fromiter(map(hash, names), np.int64, len(names))
 
 
@@ -56,7 +57,7 @@ class Names:
     def __contains__(self, name: object) -> bool:
         return bool(self.holds(np.array([hash(name)]))[0])
 
-    def holds(self, hashes: Hashes) -> Flags:
+    def holds(self, hashes: NameHashes) -> Flags:
         found = np.zeros(len(hashes), bool)
         if self._chunks:
             order = hashes.argsort()  # Sorted questions walk the table once.
@@ -65,7 +66,7 @@ class Names:
         return found
 
     @cached_property
-    def _hashes(self) -> Hashes:
+    def _hashes(self) -> NameHashes:
         hashes = np.fromiter(map(hash, self), np.int64)
         hashes.sort()
         return hashes

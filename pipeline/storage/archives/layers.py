@@ -16,7 +16,7 @@ from pipeline.storage.archives.overlay import hidden_file_error, may_hold_data
 from pipeline.storage.archives.streams import same_bytes
 from pipeline.storage.archives.urls import member_url
 from pipeline.storage.contents import Content
-from pipeline.storage.names import Hashes, Names, hashes_of
+from pipeline.storage.names import NameHashes, Names, hashes_of
 from pipeline.storage.root import Root
 from pipeline.storage.volume import Folder, Volume
 from pipeline.support.stamps import Stamp
@@ -38,8 +38,8 @@ class Layer(NamedTuple):
 class _Owners(NamedTuple):
     """Which layer shows each file of a folder."""
 
-    sorted_hashes: Hashes
-    layer_numbers: Hashes
+    sorted_hashes: NameHashes
+    layer_numbers: NameHashes
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pipeline.storage.buckets.connection import BucketError, ObjectExistsError, request
 from pipeline.storage.buckets.listing import children_of
 from pipeline.storage.buckets.objects import ObjectState, open_object, read_object
-from pipeline.storage.directory import Directory, FileState
+from pipeline.storage.directory import Directory, StoredState
 from pipeline.support.places import BucketPath
 from pipeline.support.threads import do_in_threads
 
@@ -36,14 +36,14 @@ class BucketDirectory(Directory):
         folders, files = children_of(self.path / folder)
         return sorted({*folders, *files})
 
-    def state(self, name: str) -> FileState | None:
+    def state(self, name: str) -> StoredState | None:
         place = self.path / name
         try:
             head = request(place, lambda store: store.get(place.key, options={"head": True}))
         except FileNotFoundError:
             return None
         size, etag = ObjectState.of(head.meta)
-        return FileState(size, head.attributes.get(_MARK, etag))
+        return StoredState(size, head.attributes.get(_MARK, etag))
 
     def read(self, name: str) -> bytes | None:
         try:

@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pipeline.audit.checks import CHECKS
-from pipeline.audit.inventory import Batch, Inventory, batches_of, spans_of
+from pipeline.audit.inventory import Batch, Inventory, batches_of
 from pipeline.audit.matches import Matches, Splits
 from pipeline.audit.summary import Finding
 from pipeline.audit.utterances import with_verdicts
 from pipeline.catalog.reading import OpenVersion
+from pipeline.catalog.scanning import spans_of
 from pipeline.storage.root import Root
 from pipeline.support.hashes import NOWHERE
 from pipeline.support.text import quoted, visible
@@ -53,7 +54,7 @@ class Finder:
         self, opened: OpenVersion, inventory: Inventory, splits: Splits, matches: Mapping[str, Matches]
     ) -> None:
         self._opened, self._inventory, self._splits, self._matches = opened, inventory, splits, matches
-        self._first_rows = np.array([span.start for span in spans_of(opened).values()])
+        self._first_rows = np.array([span.start for span in spans_of(opened.version).values()])
         self._rate, self._channels = (_commonest(inventory.clips[name]) for name in ("sample_rate", "channels"))
 
     def write(self, writer: pq.ParquetWriter, limit: int) -> dict[str, Finding]:

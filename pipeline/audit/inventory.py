@@ -44,14 +44,6 @@ def batches_of(opened: OpenVersion) -> Iterator[Batch]:
             first += len(rows.utterances)
 
 
-def spans_of(opened: OpenVersion) -> dict[str, slice]:
-    spans, first = {}, 0
-    for part in opened.partitions:
-        spans[part.name] = slice(first, first + part.partition.counts.rows)
-        first += part.partition.counts.rows
-    return spans
-
-
 @dataclass(frozen=True)
 class Inventory:
     clip_of_row: Positions

@@ -8,10 +8,11 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.audit.inventory import Inventory, batches_of, spans_of
+from pipeline.audit.inventory import Inventory, batches_of
 from pipeline.audit.spelling import plain_name, plain_sentence
 from pipeline.audit.splits import HELD_OUT, Purpose, split_of
 from pipeline.catalog.reading import OpenVersion
+from pipeline.catalog.scanning import spans_of
 from pipeline.support.arrays import Flags
 from pipeline.support.hashes import (
     NO_VALUE,
@@ -125,7 +126,7 @@ def _positions(flags: Flags) -> Positions:
 def find_repeats(opened: OpenVersion, inventory: Inventory) -> dict[str, Matches]:
     """Rows with the partition, clip and segment of an earlier row: with the same text, and with another."""
     shares_clip = np.zeros(len(inventory.clip_of_row), bool)
-    for span in spans_of(opened).values():
+    for span in spans_of(opened.version).values():
         clips = inventory.clip_of_row[span] + 1
         shares_clip[span] = (clips > 0) & (np.bincount(clips)[clips] > 1)
 

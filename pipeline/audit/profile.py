@@ -13,7 +13,7 @@ from pipeline.audit.row_facts import stored_row_facts
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenVersion, open_known
-from pipeline.catalog.scanning import RowGroup, first_positions, scan, text_columns
+from pipeline.catalog.scanning import RowGroup, scan, spans_of, text_columns
 from pipeline.support.arrays import Flags, Floats, Ints
 from pipeline.support.hashes import mixed
 
@@ -61,11 +61,9 @@ def duration_spans(seconds: Floats) -> list[Span]:
 
 
 def partition_shares(version: Version, seconds: Floats | None) -> list[Share]:
-    firsts, shares = first_positions(version), []
-    for partition in version.partitions:
-        first, rows = firsts[partition.name], partition.counts.rows
-        total = None if seconds is None else float(np.nansum(seconds[first : first + rows]))
-        shares.append(Share(partition.name, rows, total))
+    shares = []
+    for name, span in spans_of(version).items():
+        shares.append(Share(name, span.stop - span.start, None if seconds is None else float(np.nansum(seconds[span]))))
     return shares
 
 

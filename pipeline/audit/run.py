@@ -8,7 +8,7 @@ from filelock import FileLock
 from pipeline.audit.amounts import amounts, histogram, total_seconds
 from pipeline.audit.findings import FINDING_SCHEMA, Finder
 from pipeline.audit.gaps import unmade_checks, unseen_rows
-from pipeline.audit.inventory import spans_of, take_inventory
+from pipeline.audit.inventory import take_inventory
 from pipeline.audit.matches import find_copies, find_leaks, find_repeats, read_splits
 from pipeline.audit.row_facts import store_row_facts
 from pipeline.audit.splits import distinct, warnings_for
@@ -16,6 +16,7 @@ from pipeline.audit.summary import EXAMPLES, FINDINGS, FOLDER, Audit, footer_of
 from pipeline.audit.utterances import require_audio
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.reading import OpenVersion, open_version
+from pipeline.catalog.scanning import spans_of
 from pipeline.storage.buckets.listing import listing_once
 from pipeline.support.errors import disk_errors
 
@@ -34,7 +35,7 @@ def audit(dataset: Dataset, decode: bool, progress: Callable[[str], None], limit
 
 
 def _audit(dataset: Dataset, opened: OpenVersion, decode: bool, progress: Callable[[str], None], limit: int) -> Audit:
-    version, spans = opened.version, spans_of(opened)
+    version, spans = opened.version, spans_of(opened.version)
     inventory = take_inventory(dataset, opened, decode, progress)
 
     store_row_facts(dataset, opened, inventory)

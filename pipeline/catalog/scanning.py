@@ -53,6 +53,12 @@ def first_positions(version: Version) -> dict[str, int]:
     return firsts
 
 
+def spans_of(version: Version) -> dict[str, slice]:
+    """The positions of each partition's rows, by its name."""
+    firsts = first_positions(version)
+    return {it.name: slice(firsts[it.name], firsts[it.name] + it.counts.rows) for it in version.partitions}
+
+
 def text_columns(version: Version) -> list[str]:
     """The column of text or, where none has that role, as in parallel text, all that could hold some."""
     if version.roles.text:

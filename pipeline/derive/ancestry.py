@@ -13,7 +13,7 @@ from pipeline.derive.likeness import at_time, floats
 from pipeline.sql.members import UTTERANCE, Member
 from pipeline.support.hashes import Hashes, column_hashes
 
-_READ = pa.schema([UTTERANCE.field(name) for name in ("audio_path", "start_time", "speaker_id", "transcription")])
+COMPARED = pa.schema([UTTERANCE.field(name) for name in ("audio_path", "start_time", "speaker_id", "transcription")])
 
 
 def earlier_utterances(members: Sequence[Member]) -> Iterator[pa.RecordBatch]:
@@ -28,7 +28,7 @@ def earlier_utterances(members: Sequence[Member]) -> Iterator[pa.RecordBatch]:
                 earlier = Member(dataset, dataset.version(source.version), source.description, lambda: None)
                 pending.append(earlier)
                 if earlier.version.roles.audio:
-                    yield from earlier.utterances(_READ)
+                    yield from earlier.utterances(COMPARED)
 
 
 def places_of(rows: pa.RecordBatch) -> Hashes:

@@ -4,9 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
-from pipeline.derive.ancestry import earlier_utterances, places_of
+from pipeline.derive.ancestry import COMPARED, earlier_utterances, places_of
 from pipeline.derive.inputs import OpenInput
 from pipeline.derive.likeness import (
     Column,
@@ -17,7 +16,6 @@ from pipeline.derive.likeness import (
     sentence_sums,
     speaker_hashes,
 )
-from pipeline.sql.members import UTTERANCE
 from pipeline.support.errors import CatalogError
 from pipeline.support.hashes import NO_VALUE, NOWHERE, Hashes, HashIndex, column_hashes
 from pipeline.support.text import listed, quoted
@@ -25,7 +23,6 @@ from pipeline.support.text import listed, quoted
 Shared = np.ndarray
 """For each row, the bits of what it shares with a held-out row."""
 SHARES = {"audio": 1, "speaker": 2, "sentence": 4}
-_COMPARED = pa.schema([UTTERANCE.field(name) for name in ("audio_path", "start_time", "speaker_id", "transcription")])
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,7 @@ def read_held_out(parts: Sequence[tuple[OpenInput, str | None]], by: Collection[
     for source, wanted in parts:
         for partition in _partitions(source, wanted, schema_file):
             digests, first = source.facts_of(partition)["audio"], 0
-            for rows in source.member.utterances(_COMPARED, [partition]):
+            for rows in source.member.utterances(COMPARED, [partition]):
                 paths = column_hashes(rows["audio_path"])
                 found["audio"].append(audio_hashes(digests[first : first + len(rows)], paths))
                 found["speaker"].append(speaker_hashes(rows["speaker_id"]))

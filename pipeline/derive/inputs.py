@@ -13,6 +13,7 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.descriptions import stored_description
 from pipeline.catalog.manifest import Version
 from pipeline.catalog.reading import OpenVersion, open_version
+from pipeline.catalog.scanning import spans_of
 from pipeline.sql.members import Member
 
 
@@ -23,12 +24,7 @@ class OpenInput:
     """As in `audit/row_facts.py`. All null for a dataset without audio."""
 
     def facts_of(self, partition: str) -> pa.Table:
-        first = 0
-        for it in self.member.version.partitions:
-            if it.name == partition:
-                return self.facts.slice(first, it.counts.rows)
-            first += it.counts.rows
-        raise KeyError(partition)
+        return self.facts[spans_of(self.member.version)[partition]]
 
 
 def open_input(dataset: Dataset, version: Version, stack: ExitStack, progress: Callable[[str], None]) -> OpenInput:

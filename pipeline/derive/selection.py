@@ -16,6 +16,7 @@ import pyarrow as pa
 from pipeline.derive.sandbox import REFUSED, Task
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import sized
+from pipeline.support.workers import import_paths
 
 MEMORY_BYTES = 1_200_000_000
 BASE_SECONDS = 30
@@ -51,8 +52,7 @@ def task_for(sql: str, schema_file: str, out: str, versions: dict[str, int], fol
 @contextmanager
 def selecting(task: Task) -> Iterator[Future[Selection]]:
     """The query runs while the block does other work."""
-    paths = [str(Path(__file__).parents[2]), *sys.path]
-    command = [sys.executable, "-I", "-c", _START, *map(str, paths)]
+    command = [sys.executable, "-I", "-c", _START, *import_paths()]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as process, ThreadPoolExecutor(1) as pool:
         try:

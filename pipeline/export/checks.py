@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from pipeline.audit.utterances import require_audio
 from pipeline.catalog.dataset import Dataset
@@ -14,6 +13,7 @@ from pipeline.export.names import split_names
 from pipeline.export.record import Record
 from pipeline.export.request import Request
 from pipeline.support.errors import CatalogError
+from pipeline.support.hashes import Hashes, column_hashes
 from pipeline.support.places import Place, is_within
 from pipeline.support.text import listed, quoted
 
@@ -76,20 +76,20 @@ def _seems_to_need_times(opened: OpenVersion) -> bool:
     return len(untimed) == len(opened.partitions) > 1 and _most_have_several_texts(np.concatenate(untimed))
 
 
-def _clips_and_texts(partition: OpenPartition) -> NDArray[np.int64] | None:
+def _clips_and_texts(partition: OpenPartition) -> Hashes | None:
     """A hash of the path and one of the text for each row, or None if any row has a time."""
-    pairs = [np.empty((0, 2), np.int64)]
+    pairs = [np.empty((0, 2), np.uint64)]
     for rows in partition.rows(only_roles=True):
         table = rows.utterances
         if table["start"].null_count < len(table) or table["end"].null_count < len(table):
             return None
         table = table.filter(pc.field("path").is_valid() & (pc.field("text") != "") & ~pc.field("unreadable_time"))
-        hashes = [np.fromiter(map(hash, table[name].to_pylist()), np.int64) for name in ("path", "text")]
+        hashes = [column_hashes(table[name]) for name in ("path", "text")]
         pairs.append(np.column_stack(hashes))
     return np.concatenate(pairs)
 
 
-def _most_have_several_texts(pairs: NDArray[np.int64]) -> bool:
+def _most_have_several_texts(pairs: Hashes) -> bool:
     if not len(pairs):
         return False
     clips, texts = pairs[np.argsort(pairs[:, 0])].T

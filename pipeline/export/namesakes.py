@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.reading import OpenPartition, OpenVersion, Rows
 from pipeline.export.alterations import Alterations
 from pipeline.export.sources import sources_of
 from pipeline.storage.root import Root
+from pipeline.support.hashes import Hashes, column_hashes
 
 # In a set over a set, the first names the inner set and the second its dataset.
 _DATASET_COLUMNS = ("dataset_id", "source_dataset_id")
@@ -27,7 +27,7 @@ class Namesakes:
         self._versions = [it.version for it in corpora if it.version]
         self._columns = [name for name in _DATASET_COLUMNS if name in version.dtypes]
         self._audio, self._speaker = version.roles.audio, version.roles.speaker
-        self._shared = np.empty(0, np.int64)
+        self._shared = np.empty(0, np.uint64)
         if self._speaker and len(self._ids) > 1:
             self._shared = self._find_shared(whole)
 
@@ -41,7 +41,7 @@ class Namesakes:
         if not len(self._shared):
             return Rows(table, utterances.append_column("is_prefixed", pa.repeat(False, len(table))))
         speakers = utterances["speaker"]
-        is_shared = pa.array(np.isin(_hashes(speakers), self._shared))
+        is_shared = pa.array(np.isin(column_hashes(speakers), self._shared))
         # A name that already looks like a prefixed one must not meet that.
         looks_prefixed = pc.is_in(pc.replace_substring_regex(speakers, "(?s)/.*", "/"), _with_slash(self._ids))
         prefixed = pc.binary_join_element_wise(self._corpus_of(table), speakers, "/")
@@ -50,15 +50,15 @@ class Namesakes:
         utterances = _with_column(utterances, "speaker", speakers).append_column("is_prefixed", is_prefixed)
         return Rows(_with_column(table, self._speaker, speakers), utterances)
 
-    def _find_shared(self, whole: OpenVersion) -> NDArray[np.int64]:
+    def _find_shared(self, whole: OpenVersion) -> Hashes:
         """The hashes of the names that are in several corpora."""
         columns = list(dict.fromkeys(filter(None, [self._speaker, self._audio, *self._columns])))
-        found = [np.empty((0, 2), np.int64)]
+        found = [np.empty((0, 2), np.uint64)]
         for partition in whole.partitions:
             for table in partition.tables(columns=columns):
                 pairs = pa.table({"speaker": table[self._speaker].cast(pa.string()), "corpus": self._corpus_of(table)})
                 pairs = pairs.filter(pc.field("speaker") != "").group_by(["speaker", "corpus"]).aggregate([])
-                found.append(np.column_stack([_hashes(pairs["speaker"]), _hashes(pairs["corpus"])]))
+                found.append(np.column_stack([column_hashes(pairs["speaker"]), column_hashes(pairs["corpus"])]))
         hashes = np.concatenate(found)
         speakers, corpora = hashes[np.argsort(hashes[:, 0])].T
         return np.unique(speakers[1:][(speakers[1:] == speakers[:-1]) & (corpora[1:] != corpora[:-1])])
@@ -93,7 +93,3 @@ def _with_column(table: pa.Table, name: str | None, values: pa.ChunkedArray) -> 
 
 def _with_slash(ids: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(ids, "", "/")
-
-
-def _hashes(texts: pa.ChunkedArray) -> NDArray[np.int64]:
-    return np.fromiter(map(hash, texts.to_pylist()), np.int64, len(texts))

@@ -11,7 +11,6 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from pipeline.readers.sheet_worker import Chosen, NoChoice, Refusal, Rows, Sheet
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
 from pipeline.support.text import listed, quoted, sized
+from pipeline.support.workers import import_paths
 
 _WORKER = """
 import sys
@@ -73,8 +73,7 @@ def read_sheet(tree: Tree, path: str, name: str | None) -> Sheet:
 
 def _ask_worker(content: bytes, name: str | None) -> Generator[Any, None, None]:
     """The messages of `sheet_worker`."""
-    folders = [str(Path(__file__).parents[2]), *map(str, sys.path)]
-    command = [sys.executable, "-I", "-S", "-c", _WORKER, (name or "").replace("\0", " "), *folders]
+    command = [sys.executable, "-I", "-S", "-c", _WORKER, (name or "").replace("\0", " "), *import_paths()]
     worker: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     with worker:
         try:

@@ -71,7 +71,7 @@ def on_all_cores(
         return
     with ExitStack() as stack:
         workers = [_start(stack, _WORKER) for _ in range(count)]
-        paths = _import_paths()
+        paths = import_paths()
         for share, worker in enumerate(workers):
             task = marshal.dumps((paths, work.__module__, work.__name__, (items[share::count], *more)))
             with suppress(BrokenPipeError), worker.stdin:  # A worker that has died is reported with its results.
@@ -87,7 +87,7 @@ def map_on_all_cores(work: Callable[[Task], Result], tasks: Iterable[Task]) -> G
     with ExitStack() as stack:
         idle = [_start(stack, _TASK_WORKER) for _ in range(min(cores(), _MAX_WORKERS))]
         for worker in idle:
-            _send(worker, _import_paths())
+            _send(worker, import_paths())
             _send(worker, work)
         busy: deque[Any] = deque()
         for task in tasks:
@@ -121,7 +121,7 @@ def _receive(worker: Any) -> Any:
         raise _ended(worker) from None
 
 
-def _import_paths() -> list[str]:
+def import_paths() -> list[str]:
     """With the package's own folder, which an editable install may supply through a hook that -S skips."""
     return [str(Path(__file__).parents[2]), *map(str, sys.path)]
 

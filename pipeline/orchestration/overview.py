@@ -6,7 +6,6 @@ from itertools import groupby
 
 import dagster as dg
 
-from pipeline.audit.summary import stored_audit
 from pipeline.catalog.dataset import Dataset
 from pipeline.ingestion.failures import last_failure
 from pipeline.orchestration import keys
@@ -16,11 +15,11 @@ from pipeline.orchestration.links import link_to
 from pipeline.orchestration.listing import Listing
 from pipeline.orchestration.markup import table
 from pipeline.orchestration.metadata import Metadata
-from pipeline.status.overview import TABLE, Line, overview, write_overview
+from pipeline.status.health import BY_URGENCY
+from pipeline.status.overview import TABLE, Line, Status, overview, write_overview
 from pipeline.support.settings import Settings
 
 _PREVIEW_DATASETS = 100
-_BY_URGENCY = ["failed", "invalid", "stale", "pending", "orphaned", "published", "no_data"]
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,12 @@ class _Summary:
     """A dataset's lines as one."""
 
     dataset_id: str
-    status: str
+    status: Status
     lines: list[Line]
+
+    @property
+    def is_idle(self) -> bool:
+        return self.status == "no_data" and self.lines[0].version is None
 
     @property
     def problems(self) -> int:
@@ -58,8 +61,8 @@ def _metadata(lines: list[Line], listing: Listing, settings: Settings) -> Metada
     summaries = []
     for dataset_id, group in groupby(lines, lambda line: line.dataset_id):
         own = list(group)
-        summaries.append(_Summary(dataset_id, min((line.status for line in own), key=_BY_URGENCY.index), own))
-    summaries.sort(key=lambda it: (_BY_URGENCY.index(it.status), -it.problems))
+        summaries.append(_Summary(dataset_id, min((line.status for line in own), key=BY_URGENCY.index), own))
+    summaries.sort(key=lambda it: (it.is_idle, BY_URGENCY.index(it.status), -it.problems))
     statuses = Counter(it.status for it in summaries)
     shown: Metadata = {}
     if troubled := [it for it in summaries[:_PREVIEW_DATASETS] if it.lines[0].error]:
@@ -68,7 +71,7 @@ def _metadata(lines: list[Line], listing: Listing, settings: Settings) -> Metada
     shown |= {
         "dagster/row_count": len(lines),
         "datasets": table([{"status": status, "datasets": count} for status, count in statuses.items()]),
-        "preview": table([_row(it, listing, settings) for it in summaries[:_PREVIEW_DATASETS]]),
+        "preview": table([_row(it, listing) for it in summaries[:_PREVIEW_DATASETS]]),
         "path": dg.MetadataValue.path(str(settings.out / TABLE)),
     }
     if rest := Counter(it.status for it in summaries[_PREVIEW_DATASETS:]):
@@ -77,17 +80,15 @@ def _metadata(lines: list[Line], listing: Listing, settings: Settings) -> Metada
     return shown
 
 
-def _row(summary: _Summary, listing: Listing, settings: Settings) -> dict[str, object]:
+def _row(summary: _Summary, listing: Listing) -> dict[str, object]:
     first, labels = summary.lines[0], listing.labels.get(summary.dataset_id)
-    dataset = Dataset(settings.out, summary.dataset_id)
-    row: dict[str, object] = {"dataset_id": dataset.id, "name": labels and labels.name, "status": summary.status}
+    row: dict[str, object] = {"dataset_id": first.dataset_id, "name": labels and labels.name, "status": summary.status}
     row |= dict.fromkeys(("version", "rows", "problems", "hours"))
     if first.version:
         rows = sum(line.rows or 0 for line in summary.lines)
         row |= {"version": first.version, "rows": rows, "problems": summary.problems}
-        # From the audit, since adding up the partitions would count a clip twice where they overlap.
-        if audit := stored_audit(dataset, dataset.version()):
-            row["hours"] = f"{audit.seconds / 3600:,.2f}"
+        if first.dataset_hours is not None:
+            row["hours"] = f"{first.dataset_hours:,.2f}"
     return row
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 import pipeline
-from tests.orchestration.deployment import checks, key_of, shown
+from tests.orchestration.deployment import checks, key_of, records, shown
 from tests.support import columns, speech, tone
 
 pytestmark = pytest.mark.slow
@@ -37,3 +37,12 @@ def test_a_set_is_built_in_the_same_run_as_its_dataset_and_duplicates_fail_no_ch
     result = dagster.run("set")
     assert all(checks(result).values())
     assert shown(result)["a"]["made_from"].records[0].data == {"dataset": "español", "version": 1}
+
+
+def test_the_catalog_counts_the_hours_of_a_sets_segments_not_of_their_recordings(project, dagster):
+    files = {"m.csv": "file,text,start,end\na.wav,one,0,36\n", "a.wav": tone(108, rate=1000)}
+    project.add(files, "talks", columns=speech() | columns(start="float", end="float"))
+    project.add(root_strategy="query", datasets=["talks"], query=ALL).run("ingest")
+    project.run("audit")
+    preview = records(shown(dagster.reload().run("/catalog"))[None]["preview"])
+    assert {row["dataset_id"]: row["hours"] for row in preview} == {"talks": "0.03", "set": "0.01"}

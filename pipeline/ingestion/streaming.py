@@ -11,6 +11,7 @@ from pipeline.mapping.mapper import Mapped, map_source
 from pipeline.mapping.plan import Plan
 from pipeline.readers.base import Source
 from pipeline.support.stamps import ABSENT
+from pipeline.support.text import counted
 from pipeline.support.threads import ahead
 
 Result = TypeVar("Result")
@@ -35,7 +36,7 @@ def map_into(
                     raise CancelledError
                 yield mapped
                 rows_mapped[source] += len(mapped.table)
-                progress(f"{sum(rows_mapped.values()):,} rows")
+                progress(counted(sum(rows_mapped.values()), "row"))
 
     def run(source: Source) -> Result:
         try:

@@ -16,6 +16,7 @@ from pipeline.orchestration.links import link_to
 from pipeline.orchestration.listing import Labels
 from pipeline.orchestration.markup import table
 from pipeline.orchestration.metadata import Metadata
+from pipeline.orchestration.progress import now_and_then
 from pipeline.support.markdown import prose
 from pipeline.support.settings import Settings
 
@@ -51,7 +52,8 @@ def audit_asset(dataset_id: str, labels: Labels, settings: Settings) -> dg.Asset
     def audit(context: dg.AssetExecutionContext) -> Iterator[dg.Output[None] | dg.AssetCheckResult]:
         dataset = Dataset(settings.out, dataset_id)
         with plain_failures(settings.out):
-            result = run.audit(dataset, context.op_execution_context.op_config["decode"], context.log.info)
+            decode = context.op_execution_context.op_config["decode"]
+            result = run.audit(dataset, decode, now_and_then(context.log.info))
             audited = dg.DataVersion(keys.data_version(dataset.version(result.version)))
         if key in context.selected_asset_keys:
             yield dg.Output(None, "result", _metadata(dataset, result), audited)

@@ -14,6 +14,7 @@ from pipeline.ingestion.run import no_data
 from pipeline.orchestration import handover, keys
 from pipeline.orchestration.failures import plain_failures
 from pipeline.orchestration.keys import Outcome
+from pipeline.orchestration.progress import now_and_then
 from pipeline.orchestration.resources import CatalogResource
 from pipeline.schema import Schema, registry
 from pipeline.schema.loading import parse_schema
@@ -120,4 +121,4 @@ class Step:
         only = () if self._is_for_a_commit else self.asked
         catalog = self._catalog
         request = Request(schema, source, self.dataset, catalog.force, catalog.max_unresolved, only, self._commit)
-        return replace(request, in_place=catalog.in_place)
+        return replace(request, in_place=catalog.in_place, progress=now_and_then(self.context.log.info))

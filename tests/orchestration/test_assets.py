@@ -9,7 +9,7 @@ import pytest
 
 import pipeline
 from pipeline.ingestion import contracts
-from pipeline.orchestration import ops, overview
+from pipeline.orchestration import ops, overview, progress
 from tests.orchestration.deployment import ONE_ROW, checks, failure, key_of, records, shown
 from tests.support import SHARED, columns, needs_shared, speech, tone, write
 
@@ -157,6 +157,14 @@ def test_an_asset_has_its_name_and_tags_and_says_when_its_data_or_schema_is_gone
     assert spec.tags.items() >= {"language": "tw", "license": "CC-BY-4.0", "task": "ASR", "data": "absent"}.items()
     assert spec.kinds == {"parquet", "text"}
     assert dagster.spec("orphan").group_name == "orphaned"
+
+
+@pytest.mark.parametrize(("every_seconds", "lines"), [(0, 1), (3600, 0)])
+def test_a_long_run_logs_how_far_it_is(project, dagster, monkeypatch, every_seconds, lines):
+    monkeypatch.setattr(progress, "EVERY_SECONDS", every_seconds)
+    project.add(ONE_ROW, columns=columns("text"))
+    messages = [event.user_message for event in dagster.instance.all_logs(dagster.reload().run("set").run_id)]
+    assert messages.count("1 row") == lines
 
 
 def test_the_catalog_puts_what_needs_attention_first_and_says_what_it_leaves_out(project, dagster, monkeypatch):

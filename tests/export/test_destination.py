@@ -167,7 +167,7 @@ def test_an_export_stopped_at_any_step_leaves_whole_splits_and_is_finished_later
 
         with monkeypatch.context() as patch:
             patch.setattr(os, "replace", replace_or_stop)
-            export(status=1)
+            export(status=130)
         [(text, sound)] = heard(to, "nemo", "train").items()
         assert pitch(*sound) == pytest.approx({"one": 325, "uno": 725}[text], abs=3)
         export()

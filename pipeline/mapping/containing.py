@@ -1,9 +1,10 @@
 """The `contains` search. A scan reads every file's name, so it answers many values, and the answers are kept."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 import numpy.typing as npt
@@ -16,6 +17,20 @@ from pipeline.support.filenames import fold
 
 _VALUES_A_SCAN = 1 << 19
 _ANSWER = np.dtype([("file", np.int32), ("rank", np.int16), ("letters_after", np.int16)])
+
+
+def in_portions(values_by_start: Iterable[tuple[str, list[str]]]) -> Iterator[dict[str, list[str]]]:
+    """As many values at a time as memory allows, gathered by the folder that their search starts from."""
+    portion: dict[str, list[str]] = defaultdict(list)
+    count = 0
+    for start, values in values_by_start:
+        portion[start] += values
+        count += len(values)
+        if count >= _VALUES_A_SCAN:
+            yield portion
+            portion.clear()
+            count = 0
+    yield portion
 
 
 class ContainsSearch:
@@ -37,12 +52,10 @@ class ContainsSearch:
         found.choices = {row: self._choices[keys[row]] for row in np.flatnonzero(found.files == AMBIGUOUS).tolist()}
         return found
 
-    def prepare(self, values: Iterable[str]) -> None:
+    def prepare(self, values: Sequence[str]) -> None:
         """Answers values that will be asked later, in fewer scans than their batches would take."""
-        remaining = iter(values)
-        while some := list(islice(remaining, _VALUES_A_SCAN)):
-            with self._lock:
-                self._answer(some, hashes_of(some))
+        with self._lock:
+            self._answer(values, hashes_of(values))
 
     def _answer(self, values: Sequence[str], keys: NameHashes) -> None:
         keys, firsts = np.unique(keys, return_index=True)

@@ -11,19 +11,17 @@ import pyarrow.compute as pc
 from pipeline.mapping.claims import Ledger, Verdicts
 from pipeline.mapping.extraction import extract
 from pipeline.mapping.matches import Files, Matches
-from pipeline.mapping.paths import Resolver, home_of
+from pipeline.mapping.paths import Question, Resolver, home_of
 from pipeline.mapping.plan import Plan
 from pipeline.readers.base import Batch, MissingSplit, Source, text_array
 from pipeline.schema import Column, FieldName
 from pipeline.schema.model import PLACEHOLDER
-from pipeline.storage.path_columns import slashed, split_paths
+from pipeline.storage.path_columns import split_paths
 from pipeline.storage.tree import Tree
 from pipeline.support.threads import ahead
 
 Cells = dict[FieldName, pa.Array]
 Matched = tuple[Batch, dict[str, Files]]
-Question = tuple[Matches, list[str | pa.Array]]
-"""A column's values, and the bases to look in."""
 _BATCHES_AHEAD = 3  # They keep a core busy while another lists a large folder.
 
 
@@ -101,15 +99,14 @@ def _match(source: Source, plan: Plan) -> Generator[Matched, None, None]:
             name == plan.roles.audio,
             plan.shared.searches.setdefault(name, {}),
             source_homes,
-            partial(_all_values, source, name, column),
+            partial(_all_questions, source, name, column),
         )
         for name, column in plan.columns.items()
         if column.names_file and (column.path_template or not source.gives_addresses(column.source_column))
     }
     with closing(ahead(_with_questions(source, resolvers), _BATCHES_AHEAD)) as batches:
         for batch, questions in batches:
-            homes = _homes(batch) if questions and source.has_anchors_by_row else None
-            yield batch, {name: resolvers[name].resolve(*question, homes) for name, question in questions.items()}
+            yield batch, {name: resolvers[name].resolve(question) for name, question in questions.items()}
 
 
 def _with_questions(
@@ -121,24 +118,24 @@ def _with_questions(
             if not len(batch):
                 yield batch, {}
                 continue
-            questions, cells = {}, source_cells(source, batch)
+            questions = {name: _question(source, name, it.column, batch) for name, it in resolvers.items()}
             for name, resolver in resolvers.items():
-                value = _value(source, name, resolver.column, batch)
-                bases = [_render(it, value, cells) if PLACEHOLDER.search(it) else it for it in source.schema.bases]
-                questions[name] = resolver.prepare(_file_names(resolver.column, value, cells)), bases
+                resolver.prepare(questions[name].matches)
             yield batch, questions
 
 
-def _value(source: Source, name: str, column: Column, batch: Batch) -> pa.Array:
+def _question(source: Source, name: str, column: Column, batch: Batch) -> Question:
     text, _ = extract(written_text(source, name, column, batch), column)
-    return pc.utf8_trim_whitespace(text)
+    value, cells = pc.utf8_trim_whitespace(text), source_cells(source, batch)
+    bases = [_render(it, value, cells) if PLACEHOLDER.search(it) else it for it in source.schema.bases]
+    homes = _homes(batch) if source.has_anchors_by_row else None
+    return Question(Matches(_file_names(column, value, cells)), bases, homes)
 
 
-def _all_values(original: Source, name: str, column: Column) -> Iterator[str]:
+def _all_questions(original: Source, name: str, column: Column) -> Iterator[Question]:
     source = original.unread_copy(original.tree.fork())
     for batch in filter(len, source.batches()):
-        names = _file_names(column, _value(source, name, column, batch), source_cells(source, batch))
-        yield from slashed(names).drop_null().to_pylist()
+        yield _question(source, name, column, batch)
 
 
 def _dataset_verdicts(source: Source, plan: Plan) -> Verdicts:

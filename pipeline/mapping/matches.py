@@ -38,6 +38,7 @@ class Matches:
         self.written = written
         self.values = values = slashed(written.fill_null(""))
         self.heads, self.names = split_paths(values)
+        self.is_filled: Flags = pc.binary_length(values).to_numpy() > 0
         self.faults: dict[int, Fault] = {}
         self.claims: Table = np.zeros(len(values), LOOSE_CLAIM)
         """By row. Only a row that was not found where it says has one."""

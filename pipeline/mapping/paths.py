@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.claims import FALLBACK, Likeness, rank_of
-from pipeline.mapping.containing import ContainsSearch
+from pipeline.mapping.containing import ContainsSearch, in_portions
 from pipeline.mapping.exact import ExactSearch
 from pipeline.mapping.matches import Files, Matches, ambiguity
 from pipeline.mapping.searched_files import AMBIGUOUS, Found, SearchedFiles
@@ -32,8 +32,18 @@ _OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "the path leaves the dataset's folder")
 _EMPTY = Fault(Kind.UNRESOLVED_PATH, "the cell is empty")
 Bases = tuple[str, ...]
 Anchors = tuple[str, ...]
-# With this many files, a `contains` search takes longer than reading the source's values ahead does.
+# Once `contains` has scanned this many files, reading the source's values ahead costs less than going on so.
 _FILES_WORTH_READING_AHEAD = 100_000
+
+
+class Question(NamedTuple):
+    """One column of one batch."""
+
+    matches: Matches
+    bases: Sequence[str | pa.Array]
+    """Each is one folder, or one for each row."""
+    homes: str | pa.Array | None
+    """Likewise. It gives rows anchors of their own."""
 
 
 class Search(NamedTuple):
@@ -56,11 +66,11 @@ class Resolver:
         is_audio: bool,
         searches: Searches,
         source_homes: set[str],
-        all_values: Callable[[], Iterable[str]],
+        all_questions: Callable[[], Iterable[Question]],
     ) -> None:
         """`source_homes` holds the nearest anchor of each of the dataset's sources.
 
-        `all_values` reads the source anew.
+        `all_questions` reads the source anew.
         """
         schema = source.schema
         self.tree, self.anchors, self.strict, self.column = source.tree, tuple(source.anchors), schema.strict, column
@@ -74,36 +84,37 @@ class Resolver:
             self._wants_audio = is_audio
         self._searches, self._source_homes = searches, source_homes
         self._has_base_for_each_row = any(PLACEHOLDER.search(base) for base in schema.bases)
-        self._all_values, self._prepared = all_values, set[str]()
-        self._has_one_search_for_all_rows = not (self._has_base_for_each_row or source.has_anchors_by_row)
+        self._all_questions, self._files_scanned, self._has_read_ahead = all_questions, 0, False
 
-    def prepare(self, values: pa.Array) -> Matches:
+    def prepare(self, matches: Matches) -> None:
         """Hashes the names, with the extension too if the first lacks it."""
-        matches = Matches(values)
         matches.name_hashes("")
         if self.extension and not matches.names[0].as_py().endswith(self.extension):
             matches.name_hashes(self.extension)
-        return matches
 
-    def resolve(self, matches: Matches, bases: Sequence[str | pa.Array], homes: str | pa.Array | None) -> Files:
-        """Each base is one folder, or one for each row. So is `homes`, which gives rows anchors of their own."""
-        is_filled = pc.binary_length(matches.values).to_numpy() > 0
+    def resolve(self, question: Question) -> Files:
+        matches = question.matches
         if not self.column.optional:
-            matches.fail(np.flatnonzero(~is_filled), _EMPTY)
+            matches.fail(np.flatnonzero(~matches.is_filled), _EMPTY)
         # Rows are gathered by the folder to search, so that one that many groups share is searched once.
         searched: dict[tuple[str, bool, Anchors], list[Ints]] = defaultdict(list)
-        keys = [matches.heads, "" if homes is None else homes, *map(slashed, bases)]
-        for (head, home, *folders), rows in _groups(keys, np.flatnonzero(is_filled)):
-            anchors = self.anchors if homes is None else tuple(folders_above(home))
-            rows = self._look_up(matches, rows, head, tuple(folders), anchors)
+        for head, bases, anchors, rows in self._grouped(question):
+            rows = self._look_up(matches, rows, head, bases, anchors)
             if len(rows):
                 by_name = self.column.path_match_strategy == "exact" or is_absolute(head)
-                for start in self._search_starts(tuple(folders), anchors):
+                for start in self._search_starts(bases, anchors):
                     # Only a value with folders needs its anchors, to judge whether they fit.
                     searched[start, by_name, anchors if head else self.anchors].append(rows)
         for (start, by_name, anchors), parts in searched.items():
             self._search(matches, np.concatenate(parts), start, by_name, anchors)
         return matches.finish()
+
+    def _grouped(self, question: Question) -> Iterator[tuple[str, Bases, Anchors, Ints]]:
+        """The rows that have a value, by its folders and by where it is sought."""
+        matches, bases, homes = question
+        keys = [matches.heads, "" if homes is None else homes, *map(slashed, bases)]
+        for (head, home, *folders), rows in _groups(keys, np.flatnonzero(matches.is_filled)):
+            yield head, tuple(folders), self.anchors if homes is None else tuple(folders_above(home)), rows
 
     def _look_up(self, matches: Matches, rows: Ints, head: str, bases: Bases, anchors: Anchors) -> Ints:
         """Looks for rows whose values start with the folders in `head`. Returns those that a search should seek."""
@@ -215,16 +226,20 @@ class Resolver:
         if self.column.dtype == "file_path":
             matches.place(rows, places[0], "")
 
-    def _search(self, matches: Matches, rows: Ints, start: str, by_name: bool, anchors: Anchors) -> None:
-        folders = folders_like(self.tree, start, self.strict)
-        if not folders:
-            return
+    def _search_below(self, start: str) -> Search | None:
         if start not in self._searches:
+            if not (folders := folders_like(self.tree, start, self.strict)):
+                return None
             files = SearchedFiles(self.tree.fork(), folders, self.column.file_extension, self._wants_audio)
             self._searches[start] = Search(files, ExactSearch(files, self.strict), ContainsSearch(files))
-        search = self._searches[start]
+        return self._searches[start]
+
+    def _search(self, matches: Matches, rows: Ints, start: str, by_name: bool, anchors: Anchors) -> None:
+        folders = folders_like(self.tree, start, self.strict)
+        if not (search := self._search_below(start)):
+            return
         values = matches.values.take(rows).to_pylist()
-        found = search.exact.find(values, self.extension, anchors) if by_name else self._containing(start, values)
+        found = search.exact.find(values, self.extension, anchors) if by_name else self._containing(search, values)
         self.tree.depend_on(search.files.tree)
 
         for at in np.flatnonzero(found.files == AMBIGUOUS).tolist():
@@ -239,13 +254,22 @@ class Resolver:
             claims["after"][taken] = found.letters_after[hits]
             claims["length"][taken] = pc.utf8_length(matches.values.take(taken)).to_numpy()
 
-    def _containing(self, start: str, values: list[str]) -> Found:
-        search = self._searches[start]
-        is_large = len(search.files) >= _FILES_WORTH_READING_AHEAD
-        if is_large and self._has_one_search_for_all_rows and start not in self._prepared:
-            self._prepared.add(start)
-            search.contains.prepare(self._all_values())
+    def _containing(self, search: Search, values: list[str]) -> Found:
+        self._files_scanned += len(search.files)
+        if self._files_scanned >= _FILES_WORTH_READING_AHEAD and not self._has_read_ahead:
+            self._has_read_ahead = True
+            for portion in in_portions(self._values_by_start()):
+                for start, later_values in portion.items():
+                    if later_search := self._search_below(start):
+                        later_search.contains.prepare(later_values)
         return search.contains.find(values)
+
+    def _values_by_start(self) -> Iterator[tuple[str, list[str]]]:
+        for question in self._all_questions():
+            for _, bases, anchors, rows in self._grouped(question):
+                values = question.matches.values.take(rows).to_pylist()
+                for start in self._search_starts(bases, anchors):
+                    yield start, values
 
 
 def home_of(anchors: Sequence[str]) -> str:

@@ -260,6 +260,15 @@ def test_deleting_a_clip_changes_only_its_own_row(tmp_path, kind, seed):
         (tmp_path / gone).touch()
 
 
+def test_values_that_are_read_ahead_keep_to_their_own_base(project, monkeypatch):
+    monkeypatch.setattr(paths, "_FILES_WORTH_READING_AHEAD", 1)
+    monkeypatch.setattr(containing, "_VALUES_A_SCAN", 2)
+    index = "file,text\ncat,ann\ncat,bo\ndog,ann\ndog,bo\ncat,cy\n"
+    files = dict.fromkeys(["ann/a_cat.wav", "bo/b_cat.wav", "bo/b_dog.wav"], "")
+    project.add({"m.csv": index} | files, columns=speech(path_match_strategy="contains"), base_audio_path="${text}")
+    assert [row[0] for row in project.rows()] == ["ann/a_cat.wav", "bo/b_cat.wav", None, "bo/b_dog.wav", None]
+
+
 def test_values_that_are_read_ahead_find_the_same_files(project, monkeypatch):
     monkeypatch.setattr(paths, "_FILES_WORTH_READING_AHEAD", 1)
     monkeypatch.setattr(containing, "_VALUES_A_SCAN", 2)

@@ -2,23 +2,23 @@
 
 import os
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from io import BufferedReader
-from itertools import islice
 from pathlib import Path
 
 from pipeline.storage.contents import Content, read_contents
+from pipeline.storage.entries import list_entries
 from pipeline.storage.names import Names
 from pipeline.storage.root import Root
 from pipeline.storage.volume import Folder, Volume
 from pipeline.support.errors import disk_errors
 from pipeline.support.places import Place
 from pipeline.support.stamps import Stamp, stamp, stamp_of
-from pipeline.support.stopping import stop_if_interrupted
-from pipeline.support.workers import on_all_cores
+from pipeline.support.workers import in_a_worker, on_all_cores
 
 _FILES_WORTH_WORKERS = 12_000
-_ENTRIES_AT_ONCE = 4_096
+# About 50,000 names. Listing takes the GIL for each, so beside the threads that read the index it is half as fast.
+_FOLDER_BYTES_WORTH_A_WORKER = 2 << 20
 
 
 class Disk(Volume):
@@ -30,22 +30,26 @@ class Disk(Volume):
         self._skip = str(skip)
 
     def list(self, folder: str) -> Folder:
-        listing, home = Folder({folder: self.stamp(folder)}), self._prefix + folder
-        try:
-            files, folders, links = _entries(home)
-        except OSError as error:
-            listing.error = error.strerror
-            return listing
-        for name in links:
+        stamped, home = self.stamp(folder), self._prefix + folder
+        listing, is_large = Folder({folder: stamped}), stamped[0] >= _FOLDER_BYTES_WORTH_A_WORKER
+        chunks, folders, links = [], [], []
+        with closing(in_a_worker(list_entries, home, is_worth_it=is_large)) as parts:
+            for some_files, some_folders, some_links, error in parts:
+                if error:
+                    listing.error = error
+                    return listing
+                chunks.append(some_files)
+                folders += some_folders
+                links += some_links
+        listing.files = Names.of_chunks(chunks)
+        if links:
             # A target comes and goes without a trace in this folder.
-            listing.stamps[folder + name] = stamp(home + name)
-        files.append(Names(name for name in links if os.path.isfile(home + name)))
-        folders += [name for name in links if os.path.isdir(home + name)]
-        listing.files = Names.joined(files)
+            listing.stamps |= {folder + name: stamp(home + name) for name in links}
+            listing.files = Names.joined([listing.files, Names(name for name in links if os.path.isfile(home + name))])
+            folders += [name for name in links if os.path.isdir(home + name)]
+            listing.links = frozenset(links)
         if folders:
             listing.folders = Names(sorted(name for name in folders if home + name != self._skip))
-        if links:
-            listing.links = frozenset(links)
         return listing
 
     def stamp(self, path: str) -> Stamp:
@@ -67,17 +71,3 @@ class Disk(Volume):
         if not folder.startswith(self._prefix):
             folder = os.path.join(os.path.realpath(folder), "")  # The root may go by another name.
         return folder[len(self._prefix) :] if folder.startswith(self._prefix) else None
-
-
-def _entries(folder: str) -> tuple[list[Names], list[str], list[str]]:
-    """Its plain files, its folders and its links."""
-    files, folders, links = [], [], []
-    with os.scandir(folder) as entries:
-        while some := list(islice(entries, _ENTRIES_AT_ONCE)):
-            stop_if_interrupted()
-            names = [entry.name for entry in some if entry.is_file(follow_symlinks=False)]
-            files.append(Names(names))
-            if len(names) < len(some):
-                folders += [entry.name for entry in some if entry.is_dir(follow_symlinks=False)]
-                links += [entry.name for entry in some if entry.is_symlink()]
-    return files, folders, links

@@ -39,10 +39,15 @@ class Names:
         self._chunks = tuple(chunks)  # The garbage collector stops visiting a tuple of strings.
 
     @classmethod
-    def joined(cls, parts: Iterable["Names"]) -> "Names":
-        names = cls()
-        names._chunks = tuple(chunk for part in parts for chunk in part._chunks)
+    def of_chunks(cls, chunks: Iterable[str]) -> "Names":
+        """Each chunk is up to some thousands of names, joined by slashes."""
+        names = cls.__new__(cls)
+        names._chunks = tuple(filter(None, chunks))
         return names
+
+    @classmethod
+    def joined(cls, parts: Iterable["Names"]) -> "Names":
+        return cls.of_chunks(chunk for part in parts for chunk in part._chunks)
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(self.lists())
@@ -75,9 +80,7 @@ class Names:
     def folded(self) -> "Names":
         if all(fold(chunk) == chunk for chunk in self._chunks):
             return self
-        folded = Names()
-        folded._chunks = tuple(map(fold, self._chunks))
-        return folded
+        return Names.of_chunks(map(fold, self._chunks))
 
     def alike(self, folded: str) -> list[str]:
         """The names that fold to `folded`."""

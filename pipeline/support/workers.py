@@ -22,7 +22,7 @@ from pipeline.support.stopping import stop_if_interrupted
 
 _MAX_WORKERS = 16
 _PIPE_BYTES = 1 << 18
-# Reads its task from stdin, and writes each list of results to stdout after its size in eight bytes.
+# Reads its task from stdin, and writes all that the work yields to stdout, each after its size in eight bytes.
 _WORKER = """
 import marshal, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -71,15 +71,29 @@ def on_all_cores(
         return
     with ExitStack() as stack:
         workers = [_start(stack, _WORKER) for _ in range(count)]
-        paths = import_paths()
         for share, worker in enumerate(workers):
-            task = marshal.dumps((paths, work.__module__, work.__name__, (items[share::count], *more)))
-            with suppress(BrokenPipeError), worker.stdin:  # A worker that has died is reported with its results.
-                worker.stdin.write(task)
+            _assign(worker, work, items[share::count], *more)
         # The items were dealt out in turn, so the results are taken in turn.
         streams = [_results(worker) for worker in workers]
         for stream in islice(cycle(streams), len(items)):
             yield next(stream)
+
+
+def in_a_worker(
+    work: Callable[..., Iterator[Result]], *arguments: Any, is_worth_it: bool
+) -> Generator[Result, None, None]:
+    """What `work(*arguments)` yields, which are plain values. Its module should import little."""
+    if not (is_worth_it and has_cores_to_spare()):
+        for result in work(*arguments):
+            stop_if_interrupted()
+            yield result
+        return
+    with ExitStack() as stack:
+        worker = _start(stack, _WORKER)
+        _assign(worker, work, *arguments)
+        yield from _frames(worker)
+        if worker.wait():
+            raise _ended(worker)
 
 
 def map_on_all_cores(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Generator[Result, None, None]:
@@ -102,6 +116,12 @@ def map_on_all_cores(work: Callable[[Task], Result], tasks: Iterable[Task]) -> G
             yield result
         for worker in busy:
             yield _receive(worker)
+
+
+def _assign(worker: Any, work: Callable[..., object], *arguments: Any) -> None:
+    task = marshal.dumps((import_paths(), work.__module__, work.__name__, arguments))
+    with suppress(BrokenPipeError), worker.stdin:  # A worker that has died is reported with its results.
+        worker.stdin.write(task)
 
 
 def _send(worker: Any, value: object) -> None:
@@ -142,14 +162,19 @@ def _start(stack: ExitStack, program: str) -> Any:
     return worker
 
 
-def _results(worker: Any) -> Iterator[Any]:
-    """Raises when asked for more than the worker gave."""
+def _frames(worker: Any) -> Iterator[Any]:
     while size := int.from_bytes(worker.stdout.read(8), "big"):
         stop_if_interrupted()
         frame = worker.stdout.read(size)
         if len(frame) < size:
             break
-        yield from marshal.loads(frame)
+        yield marshal.loads(frame)
+
+
+def _results(worker: Any) -> Iterator[Any]:
+    """Raises when asked for more than the worker gave."""
+    for results in _frames(worker):
+        yield from results
     raise _ended(worker)
 
 

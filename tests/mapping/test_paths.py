@@ -110,3 +110,15 @@ def test_mostly_unresolved_fails_and_says_where_the_files_are(project, optional)
     if not optional:
         assert "not in 'wavs/', './'. Files of that name exist: 'sound/a.wav'" in project.refusal()
     assert project.ingest(max_unresolved=0.5 if optional else 1).unresolved_paths == 1
+
+
+@pytest.mark.parametrize("bytes_worth_a_worker", [0, 1 << 40])
+def test_a_folder_is_listed_alike_here_and_by_a_worker(project, monkeypatch, bytes_worth_a_worker):
+    monkeypatch.setattr("pipeline.storage.disk._FOLDER_BYTES_WORTH_A_WORKER", bytes_worth_a_worker)
+    monkeypatch.setattr("pipeline.support.workers.cores", lambda: 2)
+    present = [f"é {number}.wav" for number in range(4_200)] + ["inner/a.wav"]
+    write(project.root, {"linked.wav": project.root / present[0], "broken.wav": project.root / "gone.wav"})
+    absent = ["broken.wav", "inner", "nowhere/a.wav"]
+    found = resolve(project, present, [*present, "linked.wav", *absent])
+    assert found[: -len(absent)] == [*present, "linked.wav"]
+    assert project.problems("kind", "value") == [("unresolved_path", value) for value in absent]

@@ -10,6 +10,7 @@ from pipeline.mapping.file_columns import ClaimRefusedError
 from pipeline.mapping.mapper import Mapped, map_source
 from pipeline.mapping.plan import Plan
 from pipeline.readers.base import Source
+from pipeline.support.settings import cores
 from pipeline.support.stamps import ABSENT
 from pipeline.support.text import counted
 from pipeline.support.threads import ahead
@@ -18,7 +19,7 @@ Result = TypeVar("Result")
 Stream = Callable[[], Iterator[Mapped]]
 """Each call reads the source from its start."""
 
-_SOURCES_AT_ONCE = 3
+_SOURCES_AT_ONCE = 2 if cores() <= 2 else 3  # Each has three threads, and too many slow each other down.
 
 
 def map_into(

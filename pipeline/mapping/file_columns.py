@@ -22,7 +22,7 @@ from pipeline.support.threads import ahead
 
 Cells = dict[FieldName, pa.Array]
 Matched = tuple[Batch, dict[str, Files]]
-_BATCHES_AHEAD = 3  # They keep a core busy while another lists a large folder.
+_BATCHES_AHEAD = 5  # They keep a core busy while another lists a large folder.
 
 
 class ClaimRefusedError(Exception):

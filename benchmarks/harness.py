@@ -26,11 +26,13 @@ CATALOG = [sys.executable, "-m", "pipeline"]
 _MEASURE = """
 import contextlib, psutil, resource, subprocess, sys, threading, time
 sums = [0]
+def is_own(it):  # Until a worker has started, it has its parent's command line and shows its parent's memory.
+    return it.cmdline() != psutil.Process(it.ppid()).cmdline()
 def watch():
     while True:
         time.sleep(0.2)
         with contextlib.suppress(psutil.Error):
-            sums.append(sum(it.memory_info().rss for it in psutil.Process().children(recursive=True)))
+            sums.append(sum(it.memory_info().rss for it in psutil.Process().children(recursive=True) if is_own(it)))
 threading.Thread(target=watch, daemon=True).start()
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)

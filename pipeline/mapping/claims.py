@@ -1,15 +1,19 @@
 """Which value of a dataset names each file best, so that a row whose file is missing cannot take another row's."""
 
+from contextlib import suppress
 from enum import IntEnum
+from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from pipeline.support.arrays import Flags
+from pipeline.support.errors import disk_errors
 
 Table = npt.NDArray[np.void]
 MAX_TAIL = 100
+_BYTES_IN_MEMORY = 32 << 20
 
 
 class Likeness(IntEnum):
@@ -53,25 +57,36 @@ class Claims(NamedTuple):
 
 
 class Ledger:
-    """Gathers claims end to end: 8 bytes for each direct one, 23 for each loose one, and no text."""
+    """Gathers claims end to end: 8 bytes for each direct one, 23 for each loose one, and no text.
+
+    Millions wait in a temporary file, as the searches need the memory until the last is made.
+    """
 
     def __init__(self) -> None:
-        self._direct, self._loose = bytearray(), bytearray()
+        self._direct, self._loose = SpooledTemporaryFile(_BYTES_IN_MEMORY), SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
 
     def add(self, claims: Claims) -> None:
-        self._direct += claims.direct.tobytes()
-        self._loose += claims.loose.tobytes()
+        with disk_errors("the temporary folder (TMPDIR)"):
+            for file, table in zip((self._direct, self._loose), claims, strict=True):
+                file.write(table.tobytes())
+                file.flush()
 
     def all_claims(self) -> Claims:
-        return Claims(np.frombuffer(self._direct, np.int64), np.frombuffer(self._loose, LOOSE_CLAIM))
+        self._direct.seek(0)
+        self._loose.seek(0)
+        return Claims(np.frombuffer(self._direct.read(), np.int64), np.frombuffer(self._loose.read(), LOOSE_CLAIM))
+
+    def close(self) -> None:
+        for file in (self._direct, self._loose):
+            with suppress(OSError):  # What a full disk refused is tried again here.
+                file.close()
 
 
 class Verdicts:
     """Keeps the hash of each claimed file, and the best claim only to those that have rivals."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._direct, loose = ledger.all_claims()
-        self._direct.sort()
+    def __init__(self, claims: Claims) -> None:
+        self._direct, loose = np.sort(claims.direct), claims.loose
         order = loose["file"].argsort()
         self._claimed = loose["file"][order]
         differs = np.zeros(max(len(loose) - 1, 0), bool)

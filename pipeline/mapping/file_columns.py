@@ -8,7 +8,7 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.mapping.claims import Ledger, Verdicts
+from pipeline.mapping.claims import Claims, Ledger, Verdicts
 from pipeline.mapping.extraction import extract
 from pipeline.mapping.matches import Files, Matches
 from pipeline.mapping.paths import Question, Resolver, home_of
@@ -74,10 +74,11 @@ def _weighed(source: Source, plan: Plan, matched: Iterator[Matched]) -> Iterator
 
 
 def _weighed_afterwards(source: Source, plan: Plan, matched: Iterator[Matched]) -> Iterator[Matched]:
-    ledger = Ledger()
-    yield from _staked(matched, ledger)
-    plan.shared.searches.clear()  # Weighing needs their memory.
-    verdicts = Verdicts(ledger)
+    with closing(Ledger()) as ledger:
+        yield from _staked(matched, ledger)
+        plan.shared.searches.clear()  # Weighing needs their memory.
+        pa.default_memory_pool().release_unused()
+        verdicts = Verdicts(ledger.all_claims())
     if verdicts.refuses_any:
         plan.shared.verdicts, plan.shared.view = verdicts, source.tree.fork()
         raise ClaimRefusedError
@@ -149,17 +150,17 @@ def _dataset_verdicts(source: Source, plan: Plan) -> Verdicts:
     return shared.verdicts
 
 
-def _all_claims(plan: Plan, view: Tree) -> Ledger:
-    ledger = Ledger()
-    for original in plan.sources:
-        source = original.unread_copy(view)
-        if not source.fields():
-            list(view.walk())  # A missing split may turn up in any folder.
-            continue
-        with closing(_match(source, plan)) as matched:
-            for _ in _staked(matched, ledger):
-                pass
-    return ledger
+def _all_claims(plan: Plan, view: Tree) -> Claims:
+    with closing(Ledger()) as ledger:
+        for original in plan.sources:
+            source = original.unread_copy(view)
+            if not source.fields():
+                list(view.walk())  # A missing split may turn up in any folder.
+                continue
+            with closing(_match(source, plan)) as matched:
+                for _ in _staked(matched, ledger):
+                    pass
+        return ledger.all_claims()
 
 
 def _homes(batch: Batch) -> str | pa.Array:

@@ -277,3 +277,21 @@ def test_values_that_are_read_ahead_find_the_same_files(project, monkeypatch):
     project.add({"m.csv": index} | files, columns=speech(path_match_strategy="contains"))
     assert [row[0] for row in project.rows()] == ["a_cat.wav", "a_dog.wav", None, None, "a_cat.wav"]
     assert project.problems("kind", "line") == [("ambiguous_path", 4), ("unresolved_path", 5)]
+
+
+def add_rivals(project):
+    index = "file,text\nclip_a,1\nclip_a_b,2\nother,3\n"
+    files = dict.fromkeys(["clip_a_b.wav", "x_other.wav"], "")
+    return project.add({"m.csv": index} | files, columns=speech(path_match_strategy="contains"))
+
+
+def test_claims_that_wait_in_a_temporary_file_are_weighed_alike(project, monkeypatch):
+    monkeypatch.setattr("pipeline.mapping.claims._BYTES_IN_MEMORY", 1)
+    assert add_rivals(project).rows() == [[None, "1"], ["clip_a_b.wav", "2"], ["x_other.wav", "3"]]
+
+
+def test_a_temporary_folder_that_cannot_be_written_is_named(project, monkeypatch):
+    monkeypatch.setattr("pipeline.mapping.claims._BYTES_IN_MEMORY", 1)
+    monkeypatch.setattr("tempfile.tempdir", str(project.home / "absent"))
+    assert str(project.home / "absent") in add_rivals(project).refusal()
+    assert not project.versions()

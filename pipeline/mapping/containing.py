@@ -4,7 +4,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import numpy.typing as npt
@@ -15,7 +14,7 @@ from pipeline.mapping.substrings import find_needles
 from pipeline.storage.names import NameHashes, hashes_of
 from pipeline.support.filenames import fold
 
-_VALUES_A_SCAN = 1 << 19
+_VALUES_A_SCAN = 900_000
 _ANSWER = np.dtype([("file", np.int32), ("rank", np.int16), ("letters_after", np.int16)])
 
 
@@ -44,9 +43,13 @@ class ContainsSearch:
     def find(self, values: Sequence[str]) -> Found:
         """The file whose name holds the value in any case, or else whose path below the searched folder does."""
         keys = hashes_of(values)
+        distinct, distinct_of = np.unique(keys, return_inverse=True)  # Sorted questions walk the table once.
         with self._lock:
-            self._answer(values, keys)
-            answers = self._answers[positions_in(self._asked, keys)[0]]
+            places, is_known = positions_in(self._asked, distinct)
+            if not is_known.all():
+                self._answer(values, keys)
+                places, _ = positions_in(self._asked, distinct)
+            answers = self._answers[places][distinct_of]
         found = Found(len(values))
         found.files, found.ranks, found.letters_after = answers["file"], answers["rank"], answers["letters_after"]
         found.choices = {row: self._choices[keys[row]] for row in np.flatnonzero(found.files == AMBIGUOUS).tolist()}
@@ -64,31 +67,27 @@ class ContainsSearch:
             return
         keys = keys[is_new]
         # A NUL parts the texts, and no path has "//".
-        found = self._scan([fold(values[at]).replace("\0", "//") for at in firsts[is_new].tolist()])
+        found = self._scan((fold(values[at]).replace("\0", "//") for at in firsts[is_new]), len(keys))
         answers = np.zeros(len(keys), _ANSWER)
         answers["file"], answers["rank"], answers["letters_after"] = found.files, found.ranks, found.letters_after
         places = self._asked.searchsorted(keys)
         self._asked, self._answers = np.insert(self._asked, places, keys), np.insert(self._answers, places, answers)
         self._choices |= {int(keys[at]): files for at, files in found.choices.items()}
 
-    def _scan(self, needles: list[str]) -> Found:
-        found = Found(len(needles))
-        hits = find_needles(needles, self._folded_paths())
+    def _scan(self, needles: Iterable[str], count: int) -> Found:
+        found = Found(count)
+        hits = find_needles(needles, map(fold, self._files.paths_below_starts()))
         name_lengths, suffix_lengths = (lengths[hits.texts] for lengths in self._lengths)
-        needle_lengths = np.fromiter(map(len, needles), np.intp)[hits.needles]
-        is_only_suffix = hits.letters_after + needle_lengths <= suffix_lengths
+        is_only_suffix = hits.letters_after + hits.lengths <= suffix_lengths
         is_usable = self._files.is_right_kind[hits.texts] & ~is_only_suffix
         in_name = hits.letters_after < name_lengths
         for likeness, is_chosen in ((Likeness.PART_OF_NAME, in_name), (Likeness.PART_OF_FOLDER, ~in_name)):
             chosen = np.flatnonzero(is_chosen & is_usable & (found.files[hits.needles] == NOT_FOUND))
-            pairs = hits.needles[chosen] * len(self._files) + hits.texts[chosen]
+            pairs = hits.needles[chosen].astype(np.int64) * len(self._files) + hits.texts[chosen]
             chosen = chosen[np.unique(pairs, return_index=True)[1]]
             found.take(hits.needles[chosen], hits.texts[chosen], rank_of(likeness))
             found.letters_after[hits.needles[chosen]] = hits.letters_after[chosen]
         return found
-
-    def _folded_paths(self) -> Iterator[str]:
-        return chain.from_iterable(fold("\0".join(paths)).split("\0") for paths in self._files.paths_below_starts())
 
     @cached_property
     def _lengths(self) -> tuple[npt.NDArray[np.int16], npt.NDArray[np.int16]]:

@@ -15,6 +15,7 @@ from pipeline.support.filenames import AUDIO_SUFFIXES, is_litter, is_text
 NOT_FOUND, AMBIGUOUS = -1, -2
 MAX_SHOWN = 3
 _FILES_AT_ONCE = 4_096
+_BYTES_WORTH_RELEASING = 32 << 20
 _AUDIO_ENDINGS = tuple(AUDIO_SUFFIXES)
 
 
@@ -67,6 +68,9 @@ class SearchedFiles:
                     self.starts.append(start)
                     counts.append(count)
         self._names = pa.chunked_array(columns, pa.large_string()).combine_chunks()
+        if self._names.nbytes > _BYTES_WORTH_RELEASING:
+            columns.clear()
+            pa.default_memory_pool().release_unused()
         self._folder_paths = pa.array(self.folders, pa.large_string())
         self.owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         """Each file's folder."""
@@ -81,12 +85,13 @@ class SearchedFiles:
     def paths(self, files: Ints) -> list[str]:
         return list(_joined(self._folder_paths.take(self.owners[files]), self._names.take(files)).to_pylist())
 
-    def paths_below_starts(self) -> Iterator[list[str]]:
-        """Of all the files, some at a time."""
+    def paths_below_starts(self) -> Iterator[str]:
+        """Of all the files, some at a time. Each path is followed by a NUL."""
         folders = pa.array(map(str.removeprefix, self.folders, self.starts), pa.large_string())
         for start in range(0, len(self), _FILES_AT_ONCE):
             some = slice(start, start + _FILES_AT_ONCE)
-            yield _joined(folders.take(self.owners[some]), self._names[some]).to_pylist()
+            paths = _joined(folders.take(self.owners[some]), self._names[some])
+            yield _end_to_end(paths) + "\0"
 
     @cached_property
     def is_right_kind(self) -> Flags:
@@ -98,3 +103,8 @@ class SearchedFiles:
 
 def _joined(folders: pa.Array, names: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(folders, names, pa.scalar("", pa.large_string()))
+
+
+def _end_to_end(paths: pa.Array) -> str:
+    as_one_list = pa.ListArray.from_arrays([0, len(paths)], paths)
+    return str(pc.binary_join(as_one_list, pa.scalar("\0", pa.large_string()))[0].as_py())

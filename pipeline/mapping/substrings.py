@@ -5,7 +5,7 @@ whose hash is a needle's is then compared with that needle. An Aho-Corasick auto
 cache, and its time then grows faster than its size.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -14,19 +14,28 @@ import numpy as np
 import numpy.typing as npt
 
 from pipeline.support.arrays import Flags, Ints
+from pipeline.support.settings import cores
+from pipeline.support.threads import in_threads
 
 Words = npt.NDArray[np.uint64]
 Letters = npt.NDArray[np.uint32]
+Rows = npt.NDArray[np.int32]
 _BASE = 0x9E3779B97F4A7C15
+_STIR = np.uint64(0xBF58476D1CE4E5B9)
 _PIECE_TEXTS = 2_000
+_MAX_THREADS = 4
 
 
 class Occurrences(NamedTuple):
-    """For each time that a text holds a needle: which needle, which text, and how many letters of it follow."""
+    """For each time that a text holds a needle: which needle, which text, and the letters in and after the match."""
 
     needles: Ints
     texts: Ints
+    lengths: Ints
     letters_after: Ints
+
+
+_NOTHING = np.zeros((len(Occurrences._fields), 0), np.int32)
 
 
 def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
@@ -44,8 +53,8 @@ def _powers(base: int, bits: int) -> Words:
 class _Piece:
     """Texts end to end, each followed by a NUL."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.letters = np.frombuffer("\0".join([*texts, ""]).encode("utf-32-le"), np.uint32)
+    def __init__(self, texts: str) -> None:
+        self.letters = np.frombuffer(texts.encode("utf-32-le"), np.uint32)
         self.ends = np.flatnonzero(self.letters == 0)
         self.lengths = np.diff(self.ends, prepend=-1) - 1
         size = len(self.letters)
@@ -67,7 +76,7 @@ class _Piece:
 def _pieces(texts: Iterable[str]) -> Iterator[_Piece]:
     remaining = iter(texts)
     while some := list(islice(remaining, _PIECE_TEXTS)):
-        yield _Piece(some)
+        yield _Piece("\0".join([*some, ""]))
 
 
 def _narrowed(letters: Letters) -> npt.NDArray[np.unsignedinteger]:
@@ -76,21 +85,38 @@ def _narrowed(letters: Letters) -> npt.NDArray[np.unsignedinteger]:
 
 
 class _Needles:
-    def __init__(self, needles: Sequence[str]) -> None:
+    def __init__(self, needles: Iterable[str]) -> None:
         parts = [(piece.text_hashes(), piece.lengths, _narrowed(piece.letters)) for piece in _pieces(needles)]
         hashes, self.lengths, self._letters = map(np.concatenate, zip(*parts, strict=True))
+        del parts
+        self._distinct_lengths = np.unique(self.lengths[self.lengths > 0])
         self._starts = (self.lengths + 1).cumsum() - self.lengths - 1
-        self._order = hashes.argsort()
+        self._order = hashes.argsort().astype(np.int32)
         self._hashes = hashes[self._order]
         bits = len(hashes).bit_length() + 4
         self._shift = np.uint64(64 - bits)
-        self._maybe = np.zeros(1 << bits, bool)  # Rules out most windows in one look-up.
-        self._maybe[hashes >> self._shift] = True
+        self._maybe = np.zeros(1 << bits, bool)  # A Bloom filter, which rules out most windows in two look-ups.
+        self._maybe[self._slots(hashes)] = True
+        self._maybe[self._slots(hashes * _STIR)] = True
 
-    def find(self, piece: _Piece, length: int) -> tuple[Ints, Ints]:
+    def _slots(self, hashes: Words) -> Ints:
+        return (hashes >> self._shift).view(np.int64)
+
+    def find_all(self, texts: str) -> tuple[int, Rows]:
+        """How many texts these are, and their `Occurrences` as the rows of one array."""
+        piece, found = _Piece(texts), [_NOTHING]
+        for length in self._distinct_lengths[self._distinct_lengths <= piece.lengths.max()].tolist():
+            needles, places = self._find(piece, length)
+            owners = piece.ends.searchsorted(places)
+            after = piece.ends[owners] - places - length
+            found.append(np.array([needles, owners, self.lengths[needles], after], np.int32))
+        return len(piece.ends), np.concatenate(found, axis=1)
+
+    def _find(self, piece: _Piece, length: int) -> tuple[Ints, Ints]:
         """The needles of this length that the piece holds, and where each starts."""
         hashes = piece.window_hashes(length)
-        places = np.flatnonzero(self._maybe.take((hashes >> self._shift).view(np.int64)))
+        places = np.flatnonzero(self._maybe.take(self._slots(hashes)))
+        places = places[self._maybe.take(self._slots(hashes[places] * _STIR))]
         places = places[hashes[places].argsort()]  # Sorted questions walk the table once.
         firsts = self._hashes.searchsorted(hashes[places])
         is_hit = self._hashes.take(firsts, mode="clip") == hashes[places]
@@ -120,17 +146,15 @@ def _stands_apart(before: Letters, found: Letters, after: Letters) -> Flags:
     return ~is_cut
 
 
-def find_needles(needles: Sequence[str], texts: Iterable[str]) -> Occurrences:
-    """There must be a needle, and none may hold a NUL. An empty one is found nowhere."""
-    wanted = _Needles(needles)
-    lengths = np.unique(wanted.lengths[wanted.lengths > 0])
-    nothing = np.zeros(0, np.intp)
-    found = [Occurrences(nothing, nothing, nothing)]
+def find_needles(needles: Iterable[str], texts: Iterable[str]) -> Occurrences:
+    """`texts` come some thousands at a time, each followed by a NUL.
+
+    There must be a needle, and none may hold a NUL. An empty one is found nowhere.
+    """
+    found = [_NOTHING]
     texts_before = 0
-    for piece in _pieces(texts):
-        for length in lengths[lengths <= piece.lengths.max()].tolist():
-            which, places = wanted.find(piece, length)
-            owners = piece.ends.searchsorted(places)
-            found.append(Occurrences(which, texts_before + owners, piece.ends[owners] - places - length))
-        texts_before += len(piece.ends)
-    return Occurrences(*map(np.concatenate, zip(*found, strict=True)))
+    for count, hits in in_threads(_Needles(needles).find_all, texts, min(cores(), _MAX_THREADS)):
+        hits[Occurrences._fields.index("texts")] += texts_before
+        found.append(hits)
+        texts_before += count
+    return Occurrences(*np.concatenate(found, axis=1))

@@ -295,3 +295,11 @@ def test_a_temporary_folder_that_cannot_be_written_is_named(project, monkeypatch
     monkeypatch.setattr("tempfile.tempdir", str(project.home / "absent"))
     assert str(project.home / "absent") in add_rivals(project).refusal()
     assert not project.versions()
+
+
+def test_contains_finds_each_file_when_they_are_scanned_in_many_pieces(project, monkeypatch):
+    monkeypatch.setattr("pipeline.mapping.searched_files._FILES_AT_ONCE", 7)
+    files = [f"Día{number % 3}/mic_{number}_ok.wav" for number in range(100)]
+    index = "file,text\n" + "".join(f"C_{number}_,x\n" for number in range(100))
+    project.add({"m.csv": index} | dict.fromkeys(files, ""), columns=speech(path_match_strategy="contains"))
+    assert [row[0] for row in project.rows()] == files

@@ -4,7 +4,6 @@ import yaml
 
 from benchmarks import corpora
 from benchmarks.harness import CATALOG, heading, median_seconds, process, show
-from benchmarks.ingest import peak_of_ingest
 from benchmarks.interfaces import project
 
 HOURS = {
@@ -58,10 +57,3 @@ def commands(bench):
     bench.fresh("export")
     row("`init`", "init", settings.data / "large")
     row("`prune`", "prune", "--keep", 1)
-
-
-def per_file_layouts(bench):
-    heading("`catalog ingest`", "Rows", "Seconds", "Peak (MB)")
-    for layout in ("glob", "text-sidecars", "file-content", "exact", "contains"):
-        seconds, peak = peak_of_ingest(bench, *bench.corpus(layout, 5_000_000))
-        show(layout, round(5_000_000 * bench.scale), f"{seconds:.1f}", round(peak))

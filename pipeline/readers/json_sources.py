@@ -39,6 +39,16 @@ class Row(NamedTuple):
     """Keys that have two values, by being repeated or by a dotted key that spells a nested one."""
 
 
+class _Held(NamedTuple):
+    """The next batch. Holding its records instead would keep the garbage collector busy."""
+
+    values: list[Any]
+    """Of all its rows, end to end."""
+    files: list[str]
+    lines: list[int | None]
+    problems: list[Problem]
+
+
 class JsonSource(Source):
     version = 2
 
@@ -81,25 +91,25 @@ class JsonSource(Source):
 
     def batches(self) -> Batches:
         required = {key for name, key in self._keys.items() if name in self.required}
-        rows: list[Row] = []
-        problems: list[Problem] = []
-        size = 0
+        keys, held, size = list(self._keys.values()), _Held([], [], [], []), 0
         for row in self._rows():
             if isinstance(row, Problem):
-                problems.append(row)
+                held.problems.append(row)
             elif row.clashes and (clashes := self._in_use(row.clashes)):
                 message = f"record {row.number} has two values for {listed(clashes)}"
-                problems.append(_malformed(row.file, row.line, as_json(row.own), message))
+                held.problems.append(_malformed(row.file, row.line, as_json(row.own), message))
             elif self._respelled(row.record).keys() >= required:
-                rows.append(row)
+                held.values.extend(map(row.record.get, keys))
+                held.files.append(row.file)
+                held.lines.append(row.line)
                 size += row.size
             else:
                 lacking = f"record {row.number} lacks {listed(sorted(required - row.record.keys()))}"
-                problems.append(_malformed(row.file, row.line, as_json(row.own), lacking))
-            if size > BATCH_BYTES or len(rows) + len(problems) >= BATCH_ROWS:
-                yield self._batch(rows, problems)
-                rows, problems, size = [], [], 0
-        yield self._batch(rows, problems)
+                held.problems.append(_malformed(row.file, row.line, as_json(row.own), lacking))
+            if size > BATCH_BYTES or len(held.files) + len(held.problems) >= BATCH_ROWS:
+                yield self._batch(held)
+                held, size = _Held([], [], [], []), 0
+        yield self._batch(held)
 
     def _in_use(self, keys: tuple[str, ...]) -> list[str]:
         used = list(self._keys.values())
@@ -122,12 +132,12 @@ class JsonSource(Source):
         files = [column for column in self.schema.columns.values() if column.names_file]
         return {column.source_column for column in files if column.source_column is not None}
 
-    def _batch(self, rows: list[Row], problems: list[Problem]) -> Batch:
-        records = [row.record for row in rows]
-        cells = {name: text_array(as_texts([it.get(key) for it in records])) for name, key in self._keys.items()}
+    def _batch(self, held: _Held) -> Batch:
+        width = len(self._keys)
+        cells = {name: text_array(as_texts(held.values[at::width])) for at, name in enumerate(self._keys)}
         for name in self._file_fields & cells.keys():
             cells[name] = pc.replace_substring_regex(cells[name], DATA_ROOT, "")
-        return Batch(cells, [row.file for row in rows], [row.line for row in rows], problems)
+        return Batch(cells, held.files, held.lines, held.problems)
 
     def _file_rows(self, file: str, text: str | Fault, fallback: Record) -> Iterator[Row | Problem]:
         if isinstance(text, Fault):

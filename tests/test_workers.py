@@ -1,4 +1,5 @@
 import fcntl
+import importlib
 
 import pytest
 
@@ -32,3 +33,10 @@ def test_a_worker_that_dies_is_reported(tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "_WORKER", "raise SystemExit(3)")
     with pytest.raises(CatalogError, match="ended with status 3"):
         texts(tmp_path, [f"{number}.txt" for number in range(50_000)])
+
+
+def test_a_worker_that_ends_early_is_not_taken_to_have_finished(tmp_path, monkeypatch):
+    (tmp_path / "quitter.py").write_text("import os\ndef work():\n    yield 'a' * 100_000\n    os._exit(0)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(CatalogError, match="worker process"):
+        list(workers.in_a_worker(importlib.import_module("quitter").work, is_worth_it=True))

@@ -23,6 +23,7 @@ from pipeline.support.stopping import stop_if_interrupted
 _MAX_WORKERS = 16
 _PIPE_BYTES = 1 << 18
 # Reads its task from stdin, and writes all that the work yields to stdout, each after its size in eight bytes.
+# A size of 0 says that nothing is missing, which an exit status cannot say to a program that ignores SIGCHLD.
 _WORKER = """
 import marshal, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -33,6 +34,7 @@ work = getattr(__import__(module, fromlist=[name]), name)
 for results in work(*arguments):
     frame = marshal.dumps(results)
     sys.stdout.buffer.write(len(frame).to_bytes(8, "big") + frame)
+sys.stdout.buffer.write(bytes(8))
 """
 # Reads its paths and its function from stdin, and then answers each task that follows.
 _TASK_WORKER = """
@@ -92,8 +94,6 @@ def in_a_worker(
         worker = _start(stack, _WORKER)
         _assign(worker, work, *arguments)
         yield from _frames(worker)
-        if worker.wait():
-            raise _ended(worker)
 
 
 def map_on_all_cores(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Generator[Result, None, None]:
@@ -163,12 +163,16 @@ def _start(stack: ExitStack, program: str) -> Any:
 
 
 def _frames(worker: Any) -> Iterator[Any]:
-    while size := int.from_bytes(worker.stdout.read(8), "big"):
+    while size := int.from_bytes(_read(worker, 8), "big"):
         stop_if_interrupted()
-        frame = worker.stdout.read(size)
-        if len(frame) < size:
-            break
-        yield marshal.loads(frame)
+        yield marshal.loads(_read(worker, size))
+
+
+def _read(worker: Any, size: int) -> bytes:
+    data: bytes = worker.stdout.read(size)
+    if len(data) < size:
+        raise _ended(worker)
+    return data
 
 
 def _results(worker: Any) -> Iterator[Any]:

@@ -6,7 +6,6 @@ root/<split>/clip.wav
 
 from collections import defaultdict
 from functools import cached_property, lru_cache
-from itertools import compress
 
 import numpy as np
 
@@ -54,12 +53,14 @@ class TextSidecars(Globbed):
         for path, names in piece:
             expected, split = [stem_of(name) + extension for name in names], self.folder_name(path)
             partners = find_partners(self.tree.folder(path), expected, self.schema.strict, self._sidecars[path])
-            paths += [path + name for name in compress(names, partners)]
-            audio += [path + partner for partner in partners if partner]
-            splits += [split] * (len(paths) - len(splits))
-            for at in [at for at, partner in enumerate(partners) if not partner]:
-                name, message = names[at], f"found no {quoted(expected[at])} beside it"
-                unpaired.append(Problem(Kind.UNPAIRED_SIDECAR, None, None, path + name, 1, name, message, split))
+            for name, wanted, partner in zip(names, expected, partners, strict=True):
+                if partner:
+                    paths.append(path + name)
+                    audio.append(path + partner)
+                    splits.append(split)
+                else:
+                    message = f"found no {quoted(wanted)} beside it"
+                    unpaired.append(Problem(Kind.UNPAIRED_SIDECAR, None, None, path + name, 1, name, message, split))
         return paths, audio, splits
 
     @cached_property

@@ -32,6 +32,11 @@ def press_ctrl_c():
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
 
+def press_ctrl_c_without_waking_the_main_thread():
+    time.sleep(0.2)
+    signal.raise_signal(signal.SIGINT)
+
+
 @pytest.mark.parametrize("first_rows", [0, 100_000])
 def test_a_query_shows_progress_and_dies_of_the_signal(project, first_rows):
     ours, theirs = pty.openpty()
@@ -54,12 +59,13 @@ def test_a_query_shows_progress_and_dies_of_the_signal(project, first_rows):
     assert shown.rstrip().endswith(b"Stopped.")
 
 
-def test_an_ingest_does_not_wait_for_its_threads_to_finish_their_work(project, monkeypatch):
+@pytest.mark.parametrize("signal_arrives", [press_ctrl_c, press_ctrl_c_without_waking_the_main_thread])
+def test_an_ingest_does_not_wait_for_its_threads_to_finish_their_work(project, monkeypatch, signal_arrives):
     project.add({"m.csv": "text\none\n"}, columns=columns("text"))
     finished = []
 
     def search_for_long(source, *how):
-        press_ctrl_c()
+        signal_arrives()
         deadline = time.monotonic() + 20
         while time.monotonic() < deadline:
             list(Names(["a.wav"]))

@@ -1,7 +1,6 @@
 """What changed between two versions. A row is known by its clip and start or, without audio, by its content."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -22,6 +21,7 @@ from pipeline.catalog.reading import OpenPartition, Rows, open_version
 from pipeline.support.arrays import Ints
 from pipeline.support.errors import CatalogError
 from pipeline.support.hashes import mixed
+from pipeline.support.threads import in_threads
 
 Change = Literal["added", "removed", "changed", "moved"]
 
@@ -79,11 +79,11 @@ def diff(dataset: Dataset, first: int | None = None, second: int | None = None, 
         shared = set(before.version.file_sizes) & set(after.version.file_sizes) if first else set()
         old_parts = [it for it in before.partitions if first and it.partition.table.name not in shared]
         new_parts = [it for it in after.partitions if it.partition.table.name not in shared]
-        with ThreadPoolExecutor(2) as pool:
-            old_rows, new_rows = pool.map(hash_rows, (old_parts, new_parts), (old_way, new_way))
+        old, new = _Side(old_parts, old_way), _Side(new_parts, new_way)
+        old_rows, new_rows = in_threads(lambda side: hash_rows(*side), [old, new])
         pa.default_memory_pool().release_unused()  # What reading took, before pairing takes as much again.
         changes = _changes(old_rows, new_rows)
-        examples = _examples(changes, _Side(old_parts, old_way), _Side(new_parts, new_way), limit)
+        examples = _examples(changes, old, new, limit)
     return Diff(
         dataset_id=dataset.id,
         from_version=first,

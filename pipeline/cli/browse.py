@@ -2,7 +2,7 @@
 
 import os
 import signal
-import threading
+import time
 from contextlib import suppress
 
 import click
@@ -25,5 +25,6 @@ def browse(settings: Settings, port: int) -> None:
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), serving(settings, port) as address:
         say(f"The catalog is at {address} (Ctrl-C stops it)")
-        threading.Event().wait()
+        while True:
+            time.sleep(0.2)  # A signal that reaches another thread would not end one long sleep.
     os._exit(0)  # An ordinary exit would wait for the threads of a diff or a search that no page will show.

@@ -20,6 +20,7 @@ from pipeline.ingestion.discovery import Request
 from pipeline.ingestion.freshness import is_made_from
 from pipeline.ingestion.staging import SourceWriter
 from pipeline.schema.sets import Reference
+from pipeline.support.threads import result_of
 
 
 def map_set(request: Request, staging: Path) -> Candidate:
@@ -89,4 +90,4 @@ def _select(
     with selecting(task) as selection:
         held_out = read_held_out(held, schema.hold_out_by, schema.file)
         origins = Origins(seen, held_out)
-        return selection.result(), origins, held_out
+        return result_of(selection), origins, held_out

@@ -13,7 +13,7 @@ from pipeline.readers.base import Source
 from pipeline.support.settings import cores
 from pipeline.support.stamps import ABSENT
 from pipeline.support.text import counted
-from pipeline.support.threads import ahead
+from pipeline.support.threads import ahead, result_of
 
 Result = TypeVar("Result")
 Stream = Callable[[], Iterator[Mapped]]
@@ -48,9 +48,11 @@ def map_into(
     largest_first = sorted(sources, key=lambda source: source.tree.stamps.get(source.origin, ABSENT), reverse=True)
     with ThreadPoolExecutor(_SOURCES_AT_ONCE) as pool:
         try:
-            results = dict(zip(largest_first, pool.map(run, largest_first), strict=True))
+            runs = {source: pool.submit(run, source) for source in largest_first}
+            results = {source: result_of(future) for source, future in runs.items()}
         finally:
             stopping.set()
+            pool.shutdown(wait=False, cancel_futures=True)
             for source in sources:
                 source.tree.check_answers()
     return [results[source] for source in sources]

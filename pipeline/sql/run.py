@@ -26,6 +26,7 @@ from pipeline.status.overview import dataset_statuses, overview
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_text
 from pipeline.support.settings import Settings
+from pipeline.support.threads import result_of
 
 Result = TypeVar("Result")
 _INTERRUPT_SECONDS = 0.05
@@ -63,7 +64,7 @@ def _stoppably(connection: duckdb.DuckDBPyConnection, work: Callable[[], Result]
     with ThreadPoolExecutor(1) as pool:
         result = pool.submit(copy_context().run, work)
         try:
-            return result.result()
+            return result_of(result)
         finally:
             while not result.done():  # More than once, as an interrupt between two statements is forgotten.
                 connection.interrupt()

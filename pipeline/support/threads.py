@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -11,6 +12,15 @@ from pipeline.support.stopping import stop_if_interrupted
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _WAITING_THREADS = 32
+_WAKE_SECONDS = 0.1
+
+
+def result_of(future: Future[Result]) -> Result:
+    """Waits in short naps, since Ctrl-C does not wake a thread if it came just before the sleep, or to another one."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(_WAKE_SECONDS)
+    return future.result()
 
 
 def ahead(items: Generator[Item, None, None], count: int = 1) -> Generator[Item, None, None]:
@@ -18,7 +28,7 @@ def ahead(items: Generator[Item, None, None], count: int = 1) -> Generator[Item,
     pool = ThreadPoolExecutor(1)
     try:
         upcoming = deque(pool.submit(next, items, None) for _ in range(count))
-        while (item := upcoming.popleft().result()) is not None:
+        while (item := result_of(upcoming.popleft())) is not None:
             stop_if_interrupted()
             upcoming.append(pool.submit(next, items, None))
             yield item
@@ -38,9 +48,9 @@ def in_threads(
             stop_if_interrupted()
             under_way.append(pool.submit(copy_context().run, work, item))
             if len(under_way) > 2 * threads:
-                yield under_way.popleft().result()
+                yield result_of(under_way.popleft())
         while under_way:
-            yield under_way.popleft().result()
+            yield result_of(under_way.popleft())
     finally:
         pool.shutdown(cancel_futures=True)
 

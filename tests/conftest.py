@@ -1,10 +1,19 @@
 import os
+import signal
 
 import pytest
 
 from benchmarks.proxy import Proxy
 from benchmarks.s3 import Bucket, running_server
 from tests.support import Project
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _hearing_ctrl_c():
+    """A background shell starts the tests with the signal ignored, which the commands that they start would inherit."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(autouse=True)

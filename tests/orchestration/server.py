@@ -34,8 +34,6 @@ def running(project, command, stop=signal.SIGTERM, cwd=None, **env):
             env=project.env | env,
             stdout=log,
             stderr=log,
-            # A background shell ignores SIGINT. `dagster dev` would inherit that, and then ignore SIGTERM too.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
     try:
         server = Server(project, port, process)

@@ -147,7 +147,7 @@ class Server:
     def ticks(self, sensor):
         query = """query($sensor: SensorSelector!) { sensorOrError(sensorSelector: $sensor) {
             ... on Sensor { sensorState { ticks(limit: 100) {
-                status skipReason error { message errorChain { error { message } } } } } } } }"""
+                timestamp status skipReason error { message errorChain { error { message } } } } } } } }"""
         return self.ask(query, sensor=self.repository | {"sensorName": sensor})["sensorState"]["ticks"]
 
     def preview_schedule(self):
@@ -193,8 +193,9 @@ class Server:
         """Until no run is under way, and `after_ingest` has since found nothing to do."""
 
         def is_at_rest():
-            query = "{ runsOrError(filter: {statuses: [QUEUED, STARTING, STARTED]}) { ... on Runs { count } } }"
             last_tick = self.ticks("after_ingest")[0]
-            return not self.ask(query)["count"] and last_tick["skipReason"] == "No dataset has a new version."
+            runs = self.ask("{ runsOrError { ... on Runs { results { endTime } } } }")["results"]
+            has_seen_all_end = all(run["endTime"] and run["endTime"] < last_tick["timestamp"] for run in runs)
+            return has_seen_all_end and last_tick["skipReason"] == "No dataset has a new version."
 
         eventually(is_at_rest)

@@ -4,7 +4,6 @@ Under `.ci/s3`, data and output are in a bucket, and the head and the workers sh
 """
 
 import os
-import signal
 import subprocess
 import sys
 from collections import Counter
@@ -32,9 +31,11 @@ LAYOUTS = ["common-voice", "index", "pipe", "text-sidecars", "json-sidecars", "e
 
 def kill(service):
     """As when its machine dies."""
-    with suppress(psutil.NoSuchProcess):
-        for process in [psutil.Process(service.pid), *psutil.Process(service.pid).children(recursive=True)]:
-            process.send_signal(signal.SIGKILL)
+    if service.poll() is None:
+        parent = psutil.Process(service.pid)
+        for process in [parent, *parent.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
     service.wait()
 
 

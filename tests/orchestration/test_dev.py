@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 from filelock import FileLock
 
@@ -62,7 +63,8 @@ def test_ctrl_c_while_dagster_starts_prints_no_traceback(project):
     command, pipe = [*CATALOG, "dev", "--port", str(free_port())], subprocess.PIPE
     with subprocess.Popen(command, env=project.env, stdout=pipe, stderr=pipe, process_group=0) as process:
         assert process.stdout.readline().startswith(b"Starting Dagster")
-        time.sleep(0.5)
+        eventually(psutil.Process(process.pid).children)
+        time.sleep(0.5)  # So that Dagster is amid its imports.
         os.killpg(process.pid, signal.SIGINT)
         assert process.communicate()[1] == b""
     assert process.returncode == 0

@@ -31,6 +31,7 @@ def test_new_data_runs_once_it_is_quiet_and_a_failure_waits_for_a_change(project
     project.add({"m.csv": "text\n"})
     dagster.reload()
     monkeypatch.setattr(arrivals, "LOOK_PAUSE_FACTOR", 0)
+    monkeypatch.setattr(arrivals, "QUIET_SECONDS", 3600)
     assert [dagster.tick("new_data") for _ in range(3)] == [{}] * 3
     assert dagster.said == "Waiting for 'set' to stop changing."
     monkeypatch.setattr(arrivals, "QUIET_SECONDS", 0)

@@ -89,8 +89,7 @@ def test_the_schedules_preview_launches_and_an_unchanged_run_starts_nothing(live
     run = live.run("example-index", tags=tags, assetCheckSelection=[])
     assert run["tags"]["catalog/outcome"] == "unchanged"
     assert live.checks("example-index") == {"task_contract": "SUCCEEDED", "paths": "FAILED", "rows": "SUCCEEDED"}
-    ticks = len(live.ticks("after_ingest"))
-    eventually(lambda: len(live.ticks("after_ingest")) > ticks + 1)
+    live.wait_for_rest()
     assert len(live.runs()) == runs + 1
     assert live.project.versions("example-index") == files
 
@@ -165,4 +164,4 @@ def test_materialize_all_in_the_browser(live):
         page.goto(f"{live.url}/assets/datasets/example-index?view=partitions&partition=train")
         expect(page.get_by_role("cell", name="0099", exact=True)).to_be_visible(timeout=PATIENCE * 1000)
         for row in ("dagster/partition_row_count 5", "unresolved_paths 2"):
-            expect(page.get_by_role("row", name=row, exact=True)).to_be_visible()
+            expect(page.get_by_role("row", name=row, exact=True)).to_be_visible(timeout=PATIENCE * 1000)

@@ -3,7 +3,7 @@
 import io
 import json
 import shutil
-import time
+import threading
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -243,15 +243,14 @@ def test_a_training_set_over_two_prefixes_is_built_queried_and_audited(cloud, bu
 )
 def test_many_small_files_are_fetched_together(bucket, proxy, keys, suffix, content):
     bucket.put_all({f"set/{number}.{suffix}": content for number in range(8)})
-    waiting, most_at_once = set(), 0
+    awaited, all_asked_for = {f"{number}.{suffix}" for number in (5, 6, 7)}, threading.Barrier(3, timeout=30)
 
-    def delay(request):
-        nonlocal most_at_once
-        waiting.add(id(request))
-        most_at_once = max(most_at_once, len(waiting))
-        time.sleep(0.05)
-        waiting.remove(id(request))
+    def hold_until_all_are_asked_for(request):
+        if (name := request.target.rpartition("/")[2]) in awaited:
+            awaited.discard(name)
+            all_asked_for.wait()
 
-    proxy.meddle = delay
+    proxy.meddle = hold_until_all_are_asked_for
     assert len(pipeline.load({"dataset_id": "set", "index_files": f"*.{suffix}", **keys}, f"{bucket.url}/set")) == 8
-    assert most_at_once > 2
+    assert not awaited
+    assert not all_asked_for.broken

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import threading
 from http.server import BaseHTTPRequestHandler
 
 import pyarrow as pa
@@ -30,10 +31,10 @@ def shown(bucket):
 
 def once(proxy, is_moment, action):
     """Holds the first request that `is_moment` picks until `action` is done. Its result may spoil the request."""
+    first = threading.Lock()
 
     def meddle(request):
-        if is_moment(request):
-            proxy.meddle = lambda request: None
+        if is_moment(request) and first.acquire(blocking=False):
             return action()
         return None
 

@@ -3,6 +3,7 @@ import pty
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -72,18 +73,23 @@ def test_problems_say_where_the_files_are(project):
     assert "Files of that name exist: 'extra/B.flac'" in project.run("problems", "set").stdout
 
 
+def on_a_terminal(project, *arguments):
+    """All that the command shows there."""
+    ours, theirs = pty.openpty()
+    shown, env = b"", project.env | {"TERM": "xterm"}
+    with subprocess.Popen([*CATALOG, *arguments], env=env, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as terminal, suppress(OSError):  # Linux ends a terminal with an error.
+            while more := terminal.read(1 << 16):
+                shown += more
+    assert process.returncode == 0
+    return shown
+
+
 def test_hostile_text_stays_text_on_a_terminal(project):
     hostile = "[bold]\x1b]0;title\x07\u202e[/x]"
     project.add({"m.csv": f"n\n1\n{hostile}\n"}, columns=columns(n="int"))
-    shown = b""
-    for arguments in (["ingest"], ["problems", "set"]):
-        ours, theirs = pty.openpty()
-        subprocess.run(
-            [*CATALOG, *arguments], env=project.env | {"TERM": "xterm"}, stdout=theirs, stderr=theirs, check=True
-        )
-        shown += os.read(ours, 1 << 16)
-        os.close(ours)
-        os.close(theirs)
+    shown = on_a_terminal(project, "ingest") + on_a_terminal(project, "problems", "set")
     assert rb"[bold]\x1b]0;title\x07\u202e[/x]" in shown
     assert b"\x1b]" not in shown
     assert b"\x1b[?25l" in shown  # The progress line hides the cursor.

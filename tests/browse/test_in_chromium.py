@@ -30,7 +30,9 @@ def tab(module_project):
     project.run("audit")
     (project.data / "markup/later.wav").unlink()
     with visiting(project.settings) as visitor, sync_playwright() as playwright:
-        visitor.page("/")
+        # A page that still waits for its figures reloads itself, which would cut a test's script short.
+        for address in ("/", "/datasets/set/charts", "/datasets/set/versions"):
+            visitor.page(address)
         browser = playwright.chromium.launch(executable_path=BROWSER, args=["--disable-background-networking"])
         tab = browser.new_page(base_url=visitor.address)
         tab.route(lambda url: not url.startswith(visitor.address), lambda route: route.abort())

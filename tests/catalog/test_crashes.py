@@ -1,6 +1,6 @@
 """Real processes: racing each other, and under caps on disk, memory and time."""
 
-import os
+import random
 import subprocess
 import sys
 import threading
@@ -73,7 +73,8 @@ def capped(project, limit):
 def test_a_full_disk_keeps_what_was_published(project):
     old = version(project, "old", "a")
     project.ingest()
-    write(project.root, {"m.csv": "old,split\n" + "".join(f"{os.urandom(50).hex()},a\n" for _ in range(20_000))})
+    rng = random.Random(0)
+    write(project.root, {"m.csv": "old,split\n" + "".join(f"{rng.randbytes(50).hex()},a\n" for _ in range(20_000))})
     assert "Free some disk space" in capped(project, "-f 200").stderr
     assert published(project) == old
     assert not list(project.out.rglob("*.tmp"))

@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import shutil
 
 import pandas as pd
@@ -43,10 +44,11 @@ def test_the_same_rows_again_make_no_version(project, publish):
 
 
 def test_an_unchanged_partition_of_a_changed_index_costs_no_space(project, publish):
-    large = [(os.urandom(20).hex(), "train") for _ in range(40_000)]
+    rng = random.Random(0)
+    large = [(rng.randbytes(20).hex(), "train") for _ in range(40_000)]
     publish(("one", "test"), *large)
     before = stored_bytes(project)
-    publish(*[("a longer row, which moves every block boundary".replace(",", ""), "test")] * 200, *large)
+    publish(*[("a longer row that moves every block boundary", "test")] * 200, *large)
     assert stored_bytes(project) - before < before / 20
 
 

@@ -81,8 +81,8 @@ def damage(rng, content):
 @pytest.mark.parametrize("path", sorted(REPO.glob("schemas/example-*.yaml")), ids=lambda path: path.stem)
 def test_a_damaged_schema_is_refused_or_publishes_only_what_the_source_holds(project, path):
     rng, root, loaded = random.Random(1), REPO / "data" / path.stem, 0
-    files = [file for file in root.rglob("*") if file.is_file()]
-    source = "".join(file.read_text(errors="ignore") + str(file) for file in files if file.suffix not in AUDIO_SUFFIXES)
+    files = [file for file in sorted(root.rglob("*")) if file.is_file() and file.suffix not in AUDIO_SUFFIXES]
+    source = "".join(f"{file.read_text(errors='ignore')}\n{file}\n" for file in files)
     for _ in range(200):
         project.schema.write_bytes(damage(rng, path.read_bytes()))
         with suppress(pipeline.CatalogError):

@@ -111,8 +111,10 @@ def test_load_warns_once_of_problems_and_of_a_broken_contract(project):
     project.add({"m.csv": "n\n1\nx\ny\n"}, task="llm", columns=columns(n="int"))
     with pytest.warns(UserWarning) as caught:
         assert len(pipeline.load(project.schema, project.root)) == 3
-    assert [warning.category for warning in caught] == [pipeline.TaskValidationWarning, pipeline.DataLoadWarning]
-    assert "2 bad_number (first at m.csv:3)" in str(caught[1].message)
+    # The garbage collector may warn meanwhile of a file that another test left open.
+    ours = [warning for warning in caught if issubclass(warning.category, UserWarning)]
+    assert [warning.category for warning in ours] == [pipeline.TaskValidationWarning, pipeline.DataLoadWarning]
+    assert "2 bad_number (first at m.csv:3)" in str(ours[1].message)
     assert not project.out.exists()
 
 

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import threading
@@ -28,9 +27,12 @@ from pipeline.support.settings import Settings
 REPO = Path(__file__).parents[1]
 SHARED = REPO.parent / "shared"
 CATALOG = [sys.executable, "-m", "pipeline"]
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+ONE_ROW = {"m.csv": "text\nx\n"}
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the real corpora and the registry are not beside the checkout"
 )
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 
 
@@ -85,9 +87,10 @@ def serving(handler):
             server.shutdown()
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+def disk_bytes(folder):
+    """A file with several names counts once."""
+    files = [path.stat() for path in folder.rglob("*") if path.is_file()]
+    return sum({status.st_ino: status.st_size for status in files}.values())
 
 
 def git(folder, *arguments):

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import REPO, free_port, serving, write
+from benchmarks.s3 import free_port
+from tests.support import REPO, serving, write
 
 KEY, SIGNATURE = "key-0123456789", "signature-9876543210"
 ID = "example-splits"

@@ -10,7 +10,7 @@ from tests.support import Project
 def visit(project):
     """Starts the server, when the test has made its datasets."""
     with ExitStack() as stack:
-        yield lambda settings=None: stack.enter_context(visiting(settings or project.settings))
+        yield lambda: stack.enter_context(visiting(project.settings))
 
 
 @pytest.fixture(scope="module")

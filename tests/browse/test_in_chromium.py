@@ -5,13 +5,12 @@ import shutil
 import pytest
 
 from tests.browse.support import MARKUP, add_radio, visiting
-from tests.support import SHARED, needs_shared, speech, tone
+from tests.support import CHROMIUM, SHARED, needs_chromium, needs_shared, speech, tone
 
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.xdist_group("browser"),
-    pytest.mark.skipif(not BROWSER, reason="Chromium is not on the PATH"),
+    needs_chromium,
 ]
 FILE_NAME = "<img src=x onerror=alert(1)>.wav"
 
@@ -33,7 +32,7 @@ def tab(module_project):
         # A page that still waits for its figures reloads itself, which would cut a test's script short.
         for address in ("/", "/datasets/set/charts", "/datasets/set/versions"):
             visitor.page(address)
-        browser = playwright.chromium.launch(executable_path=BROWSER, args=["--disable-background-networking"])
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
         tab = browser.new_page(base_url=visitor.address)
         tab.route(lambda url: not url.startswith(visitor.address), lambda route: route.abort())
         yield tab

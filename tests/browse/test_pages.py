@@ -7,10 +7,9 @@ import zipfile
 
 import pytest
 
+from benchmarks.s3 import free_port
 from tests.browse.support import MARKUP, Visitor, add_radio, words, words_of
-from tests.support import CATALOG, REPO, columns, free_port, speech, tone, wait_for, write
-
-ONE_ROW = {"m.csv": "text\nx\n"}
+from tests.support import CATALOG, ONE_ROW, REPO, columns, speech, tone, wait_for, write
 
 
 def test_the_front_page_puts_trouble_first_with_its_cause(project, visit):

@@ -11,11 +11,11 @@ import pytest
 
 import pipeline
 from benchmarks.proxy import Spoil
-from benchmarks.s3 import ACCESS_KEY, SECRET_KEY
+from benchmarks.s3 import ACCESS_KEY, SECRET_KEY, free_port
 from pipeline.storage.buckets import connection, listing
 from pipeline.support.places import parse_place
 from tests.buckets.conftest import CLIPS
-from tests.support import free_port, serving
+from tests.support import serving
 
 pytestmark = pytest.mark.slow
 

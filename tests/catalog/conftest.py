@@ -1,8 +1,6 @@
-import io
-import tarfile
-
 import pytest
 
+from tests.packing import tar
 from tests.support import columns, speech, tone, write
 
 
@@ -23,11 +21,7 @@ def release(project):
 
     def run(text):
         files = {"m.csv": f"file,text\nclips/a.wav,{text}\n".encode(), "clips/a.wav": tone()}
-        with tarfile.open(fileobj=(content := io.BytesIO()), mode="w") as archive:
-            for name, data in files.items():
-                (member := tarfile.TarInfo(name)).size = len(data)
-                archive.addfile(member, io.BytesIO(data))
-        write(project.data, {"set.tar": content.getvalue()})
+        write(project.data, {"set.tar": tar(files)})
         project.root = project.data / "set.tar"
         return project.add(index_file="m.csv", columns=speech()).rows()[0][0]
 

@@ -5,29 +5,24 @@ from pathlib import Path
 import pipeline
 from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.reading import open_version
-from tests.support import speech, write
+from tests.support import disk_bytes, speech, write
 
 
 def numbers(project):
     return [it["version"] for it in project.json("history", "set")]
 
 
-def disk_bytes(project):
-    files = [path.stat() for path in project.out.rglob("*") if path.is_file()]
-    return sum({status.st_ino: status.st_size for status in files}.values())
-
-
 def test_only_prune_deletes_older_audio_and_it_says_how_much(project, release):
     old, middle, new = release("one"), release("two"), release("three")
     assert all(map(os.path.exists, [old, middle, new]))
-    announced, before = project.json("status")[0]["prunable_bytes"], disk_bytes(project)
+    announced, before = project.json("status")[0]["prunable_bytes"], disk_bytes(project.out)
     assert project.json("prune", "--keep", 1, "--dry-run")[0]["bytes"] == announced
     assert numbers(project) == [1, 2, 3]
     project.run("prune", "--keep", 2)
     assert list(map(os.path.exists, [old, middle, new])) == [False, True, True]
     project.run("prune", "set", "--keep", 1)
     assert numbers(project) == [3]
-    assert announced <= before - disk_bytes(project) < announced + 5_000  # And the manifests.
+    assert announced <= before - disk_bytes(project.out) < announced + 5_000  # And the manifests.
     assert project.ingest().status == "unchanged"
 
 

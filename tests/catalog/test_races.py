@@ -4,7 +4,6 @@ import io
 import json
 import subprocess
 import sys
-import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,6 +12,7 @@ import soundfile
 
 from tests.audit.support import noise
 from tests.export.reading import heard
+from tests.packing import tar
 from tests.support import columns, speech
 
 pytestmark = pytest.mark.slow
@@ -43,10 +43,7 @@ def deliver(project, release):
         name = text.split()[0]
         files[f"{name}.wav"] = clip
         index += f"{name}.wav,{text},{name.split('-')[0]}\n"
-    with tarfile.open(draft := project.home / "draft.tar", "w") as archive:
-        for name, content in (files | {"m.csv": index.encode()}).items():
-            (member := tarfile.TarInfo(name)).size = len(content)
-            archive.addfile(member, io.BytesIO(content))
+    (draft := project.home / "draft.tar").write_bytes(tar(files | {"m.csv": index.encode()}))
     project.data.mkdir(exist_ok=True)
     draft.replace(project.data / "set.tar")
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import pipeline
-from tests.support import columns, commit, needs_git, speech, tone, write
+from tests.support import columns, commit, disk_bytes, needs_git, speech, tone, write
 
 
 def texts(project, **options):
@@ -20,11 +20,6 @@ def plain_texts(project):
 
 def history(project):
     return [(it["version"], it["rows"], it["current"]) for it in project.json("history", "set")]
-
-
-def stored_bytes(project):
-    files = [path.stat() for path in (project.out / "set").rglob("*") if path.is_file()]
-    return sum({status.st_ino: status.st_size for status in files}.values())
 
 
 def test_each_change_is_a_version_that_stays_as_it_was(project, publish):
@@ -47,9 +42,9 @@ def test_an_unchanged_partition_of_a_changed_index_costs_no_space(project, publi
     rng = random.Random(0)
     large = [(rng.randbytes(20).hex(), "train") for _ in range(40_000)]
     publish(("one", "test"), *large)
-    before = stored_bytes(project)
+    before = disk_bytes(project.out / "set")
     publish(*[("a longer row that moves every block boundary", "test")] * 200, *large)
-    assert stored_bytes(project) - before < before / 20
+    assert disk_bytes(project.out / "set") - before < before / 20
 
 
 def test_an_edit_to_the_roles_is_a_version_that_rewrites_no_rows(project, publish):

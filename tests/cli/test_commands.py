@@ -7,7 +7,8 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support import CATALOG, columns, free_port, speech, write
+from benchmarks.s3 import free_port
+from tests.support import CATALOG, columns, speech, write
 
 
 def statuses(project):

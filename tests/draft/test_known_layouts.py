@@ -1,7 +1,5 @@
 """Small corpora, laid out as well-known ones are, go from folder to table with no hand edit."""
 
-import io
-import zipfile
 from itertools import product
 from pathlib import Path
 
@@ -11,6 +9,7 @@ import pytest
 import yaml
 
 from tests.draft.support import LINES, in_order, init, published, said
+from tests.packing import zipped
 from tests.support import tone, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::pipeline.DataLoadWarning")
@@ -225,21 +224,13 @@ def test_a_folder_to_each_clip(project, described_by):
     assert published(project, "audio_path", "transcription") == [(f"{it}/audio.wav", said(it)) for it in folders]
 
 
-def packed(files):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return content.getvalue()
-
-
 @pytest.mark.parametrize("languages", [["tw_gh"], ["tw_gh", "yo_ng"]])
 def test_audio_in_inner_archives(project, languages):
     files = {}
     for language, split in product(languages, ("train", "dev")):
         texts = {f"{n}.wav": said(f"{language} {split} {n}") for n in range(3)}
         files[f"v1/{language}/{split}.tsv"] = "".join(f"{clip}\t{text}\n" for clip, text in texts.items())
-        files[f"v1/{language}/audio/{split}.zip"] = packed({f"{split}/{clip}": text for clip, text in texts.items()})
+        files[f"v1/{language}/audio/{split}.zip"] = zipped({f"{split}/{clip}": text for clip, text in texts.items()})
     schema = init(project, files)
     rows = published(project, "audio_path", "transcription")
     assert len(rows) == 6 * len(languages)
@@ -248,7 +239,7 @@ def test_audio_in_inner_archives(project, languages):
     assert "not used" not in schema
 
 
-@pytest.mark.parametrize("archive", [packed({"more.txt": "Other words.\n"}), b"damaged"], ids=["text", "damaged"])
+@pytest.mark.parametrize("archive", [zipped({"more.txt": "Other words.\n"}), b"damaged"], ids=["text", "damaged"])
 def test_an_archive_with_no_audio_stays_shut(project, archive):
     assert "extract_files" not in init(project, {"lines.txt": "\n".join(LINES), "old.zip": archive})
     assert published(project, "text") == in_order((line,) for line in LINES)

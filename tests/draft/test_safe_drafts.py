@@ -6,10 +6,10 @@ import pytest
 import yaml
 
 import pipeline
+from tests.draft.support import LINES
 from tests.support import tone, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::pipeline.DataLoadWarning")
-LINES = ["The tide is out.", "Who rang the bell?", "Once more, then.", "Bring two chairs."]
 RUSSIAN = [
     "Утром над рекой стоял густой туман.",
     "Бабушка испекла пирог с вишней.",

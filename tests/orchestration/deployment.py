@@ -7,12 +7,10 @@ import dagster as dg
 from pipeline.orchestration.location import build_definitions
 from tests.support import REPO
 
-ONE_ROW = {"m.csv": "text\nx\n"}
-
 
 class Deployment:
     def __init__(self, project, instance):
-        self.project, self.instance, self.settings = project, instance, project.settings
+        self.instance, self.settings = instance, project.settings
         self.cursors, self.run_keys = {}, set()
 
     def reload(self, *own):

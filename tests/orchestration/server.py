@@ -10,8 +10,9 @@ from urllib.request import Request, urlopen
 
 import psutil
 
+from benchmarks.s3 import free_port
 from tests.orchestration.deployment import key_of
-from tests.support import free_port, wait_for
+from tests.support import wait_for
 
 PATIENCE = 180  # Seconds. A busy machine takes ten times as long as an idle one.
 _ERROR = "... on Error { message } ... on PythonError { errorChain { error { message } } }"

@@ -10,8 +10,8 @@ import pytest
 import pipeline
 from pipeline.ingestion import contracts
 from pipeline.orchestration import ops, overview, progress
-from tests.orchestration.deployment import ONE_ROW, checks, failure, key_of, records, shown
-from tests.support import SHARED, columns, needs_shared, speech, tone, write
+from tests.orchestration.deployment import checks, failure, key_of, records, shown
+from tests.support import ONE_ROW, SHARED, columns, needs_shared, speech, tone, write
 
 pytestmark = pytest.mark.slow
 SPLITS = {"a.tsv": "t\n", "b.tsv": "t\nx\n", "c.tsv": "t\nx\n"}

@@ -18,11 +18,12 @@ from filelock import FileLock
 
 import pipeline
 from benchmarks import corpora
+from benchmarks.s3 import free_port
 from pipeline.catalog.dataset import Dataset
 from pipeline.storage.archives.roots import find_data
 from pipeline.support.places import parse_place
 from pipeline.support.settings import Settings
-from tests.support import REPO, commit, free_port, wait_for
+from tests.support import REPO, commit, wait_for
 
 pytestmark = pytest.mark.skipif("TEST_POSTGRES_URL" not in os.environ, reason="run it with .ci/cluster")
 NAMES = [f"set{n:02}" for n in range(12)]

@@ -11,9 +11,10 @@ import pytest
 from filelock import FileLock
 
 import pipeline
+from benchmarks.s3 import free_port
 from tests.orchestration.deployment import documented
 from tests.orchestration.server import eventually, running
-from tests.support import CATALOG, REPO, commit, free_port, needs_git, write
+from tests.support import CATALOG, REPO, commit, needs_git, write
 
 pytestmark = [needs_git, pytest.mark.slow, pytest.mark.exhaustive, pytest.mark.xdist_group("own servers")]
 DAGSTER_DEV = [sys.executable, "-m", "dagster", "dev"]

@@ -7,8 +7,8 @@ import pytest
 
 import pipeline
 from pipeline.orchestration import arrivals
-from tests.orchestration.deployment import ONE_ROW, checks, failure, key_of, shown
-from tests.support import commit, git, needs_git, write
+from tests.orchestration.deployment import checks, failure, key_of, shown
+from tests.support import ONE_ROW, commit, git, needs_git, write
 
 pytestmark = pytest.mark.slow
 COMMIT = "catalog/schema_commit"

@@ -1,17 +1,26 @@
 """The state that Dagster derives and shows, under one `catalog dev`. Each test has datasets of its own."""
 
-import shutil
 from urllib.request import urlopen
 
 import pytest
 
 import pipeline
-from tests.orchestration.deployment import ONE_ROW
 from tests.orchestration.server import PATIENCE, eventually, running
-from tests.support import CATALOG, Project, columns, commit, needs_git, speech, tone, write
+from tests.support import (
+    CATALOG,
+    CHROMIUM,
+    ONE_ROW,
+    Project,
+    columns,
+    commit,
+    needs_chromium,
+    needs_git,
+    speech,
+    tone,
+    write,
+)
 
 pytestmark = [needs_git, pytest.mark.slow, pytest.mark.exhaustive, pytest.mark.xdist_group("servers")]
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 
 
 @pytest.fixture(scope="module")
@@ -140,14 +149,14 @@ def test_commits_add_name_break_and_mend_datasets(live):
     eventually(lambda: live.asset("fresh", "groupName") == {"groupName": "orphaned"})
 
 
-@pytest.mark.skipif(not BROWSER, reason="Chromium is not on the PATH")
+@needs_chromium
 def test_materialize_all_in_the_browser(live):
     from playwright.sync_api import expect, sync_playwright
 
     with open(live.project.data / "example-index/metadata.tsv", "a") as index:
         index.write("0099\tNor was this one.\tben\ttrain\n")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=BROWSER, args=["--disable-background-networking"])
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
         page = browser.new_page(viewport={"width": 1400, "height": 1100})
         page.set_default_timeout(PATIENCE * 1000)
         page.route(lambda url: not url.startswith(live.url), lambda route: route.abort())

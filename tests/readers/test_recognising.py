@@ -1,10 +1,10 @@
 import io
-import zipfile
 
 import pytest
 
 from pipeline.readers.packages import PackageError, check_package
 from pipeline.readers.recognising import recognise
+from tests.packing import zipped
 
 TEXTS = {
     "textgrid": 'File type = "ooTextFile"\nObject class = "TextGrid"\n\nxmin = 0\n',
@@ -24,13 +24,6 @@ TEXTS = {
 }
 
 
-def package(members):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
-        for name, data in members.items():
-            file.writestr(name, data)
-    return content.getvalue()
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_text_formats_are_known_by_their_first_lines(encoding, newline):
@@ -43,16 +36,16 @@ def test_a_list_of_commands_is_no_table_of_pipes():
 
 
 def test_packages_are_known_by_their_members():
-    assert recognise(package({"word/document.xml": ""}), "a.xlsx") == "docx"
-    assert recognise(package({"xl/workbook.xml": ""}), "a.csv") == "xlsx"
-    assert recognise(package({"a.wav": ""}), "a.zip") is None
+    assert recognise(zipped({"word/document.xml": ""}), "a.xlsx") == "docx"
+    assert recognise(zipped({"xl/workbook.xml": ""}), "a.csv") == "xlsx"
+    assert recognise(zipped({"a.wav": ""}), "a.zip") is None
 
 
 def test_a_package_that_expands_like_a_bomb_is_refused():
     with pytest.raises(PackageError, match="like a bomb"):
-        check_package(io.BytesIO(package({"a.xml": bytes(101_000_000)})))
+        check_package(io.BytesIO(zipped({"a.xml": bytes(101_000_000)})))
 
 
 def test_a_package_that_is_cut_short_is_refused():
     with pytest.raises(PackageError, match="cut short"):
-        check_package(io.BytesIO(package({"a.xml": "text"})[:-9]))
+        check_package(io.BytesIO(zipped({"a.xml": "text"})[:-9]))

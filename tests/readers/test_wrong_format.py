@@ -1,8 +1,9 @@
 import pytest
 
 from pipeline.schema.formats import FORMATS
+from tests.packing import zipped
 from tests.readers.test_recognising import TEXTS
-from tests.readers.workbooks import xlsx, zipped
+from tests.readers.workbooks import xlsx
 from tests.support import columns
 
 CONTENTS = TEXTS | {

@@ -6,6 +6,8 @@ from xml.sax.saxutils import escape
 
 import openpyxl
 
+from tests.packing import zipped
+
 _ODS = """<?xml version="1.0"?><office:document-content xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0"
 xmlns:table="urn:oasis:names:tc:opendocument:xmlns:table:1.0"
 xmlns:text="urn:oasis:names:tc:opendocument:xmlns:text:1.0"
@@ -25,13 +27,6 @@ def xlsx(rows=None, merged=(), hidden=(), **sheets):
         if name in hidden:
             sheet.sheet_state = "hidden"
     book.save(content := io.BytesIO())
-    return content.getvalue()
-
-
-def zipped(members):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
-        for name, data in members.items():
-            file.writestr(name, data)
     return content.getvalue()
 
 

@@ -1,8 +1,6 @@
 import json
 
-from tests.support import write
-
-ONE_ROW = {"m.csv": "text\nx\n"}
+from tests.support import ONE_ROW, write
 
 
 def stored(project):

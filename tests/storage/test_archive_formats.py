@@ -16,7 +16,7 @@ import pytest
 from pipeline import CatalogError
 from pipeline.storage.archives.compression import zstd
 from pipeline.storage.archives.unpack import unpack
-from tests.storage.test_archives import FILES, tar, zipped
+from tests.packing import FILES, tar, zipped
 from tests.support import write
 
 MORE = {"w/b.wav": b"more"}

@@ -1,13 +1,11 @@
 import bz2
 import gzip
 import hashlib
-import io
 import lzma
 import os
 import shutil
 import subprocess
 import tarfile
-import zipfile
 from pathlib import Path
 
 import dagster as dg
@@ -16,29 +14,8 @@ import pytest
 import pipeline
 from pipeline.orchestration.location import build_definitions
 from pipeline.storage.archives.compression import zstd
+from tests.packing import FILES, tar, zipped
 from tests.support import CATALOG, SHARED, needs_shared, speech, write
-
-FILES = {"w/m.csv": b"file,text\n\xc3\xa9.wav,one\n", "w/é.wav": b"sound"}
-
-
-def tar(files=FILES, extra=()):
-    """`extra` members are (name, type, link target)."""
-    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w") as archive:
-        for name, data in files.items():
-            (info := tarfile.TarInfo(name)).size = len(data)
-            archive.addfile(info, io.BytesIO(data))
-        for name, kind, target in extra:
-            info = tarfile.TarInfo(name)
-            info.type, info.linkname = kind, target
-            archive.addfile(info)
-    return content.getvalue()
-
-
-def zipped(files=FILES):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return content.getvalue()
 
 
 def add(project, content, suffix=".tar", **keys):

@@ -21,9 +21,9 @@ from pipeline import CatalogError
 from pipeline.orchestration.location import build_definitions
 from pipeline.storage.archives.releases import opened
 from pipeline.storage.archives.roots import Roots
-from pipeline.storage.archives.streams import SharedFile
+from tests.packing import FILES, tar, zipped
 from tests.storage.test_archive_formats import JOINED, MORE, ORDINARY, REFUSED, in_pieces, zip_with_local_name
-from tests.storage.test_archives import FILES, PACKED, add, tar, zipped
+from tests.storage.test_archives import PACKED, add
 from tests.support import speech, tone, write
 
 PACKERS = {".zip": zipped, ".tar": tar, ".tar.gz": lambda files: gzip.compress(tar(files), 1, mtime=0)}
@@ -199,13 +199,6 @@ def noisy_files(count, size):
         lambda size: rng.randbytes(50) * (size // 50),
     ]
     return {f"{number}.bin": rng.choice(kinds)(rng.randrange(size)) for number in range(count)}
-
-
-@pytest.fixture
-def bytes_read(monkeypatch):
-    sizes, read_at = [], SharedFile.read_at
-    monkeypatch.setattr(SharedFile, "read_at", lambda file, at, size: sizes.append(size) or read_at(file, at, size))
-    return sizes
 
 
 @pytest.mark.slow

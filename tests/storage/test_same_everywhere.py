@@ -12,7 +12,6 @@ import pytest
 import pipeline
 from pipeline.storage.archives import spool
 from pipeline.storage.archives.releases import opened
-from pipeline.storage.archives.streams import SharedFile
 from tests.storage.test_archives import add
 from tests.storage.test_in_place import PACKERS, content_of
 from tests.support import SHARED, Project, needs_shared, tone
@@ -67,13 +66,12 @@ def shuffled(project):
 
 
 @pytest.mark.parametrize("form", ["nemo", "hf", "webdataset", "kaldi"])
-def test_an_export_reads_the_archive_once(project, shuffled, monkeypatch, form):
-    sizes, read_at = [], SharedFile.read_at
-    monkeypatch.setattr(SharedFile, "read_at", lambda file, at, size: sizes.append(size) or read_at(file, at, size))
+def test_an_export_reads_the_archive_once(project, shuffled, bytes_read, monkeypatch, form):
+    bytes_read.clear()
     opened.cache_clear()
     monkeypatch.setattr("pipeline.export.cuts._BATCH_CUTS", 20)
     project.run("export", "set", "--format", form, "--to", project.home / "export")
-    assert 0.9 < sum(sizes) / project.root.stat().st_size < 1.1
+    assert 0.9 < sum(bytes_read) / project.root.stat().st_size < 1.1
 
 
 def test_rows_keep_their_audio_where_it_waits_in_several_portions(project, shuffled, monkeypatch):

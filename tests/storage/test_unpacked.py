@@ -12,7 +12,7 @@ from pipeline.storage.archives import store
 from pipeline.storage.archives.roots import NotUnpackedError, Roots
 from pipeline.storage.archives.store import delete_unpacked, unpacked_bytes
 from pipeline.support.stamps import digest, stamp
-from tests.storage.test_archives import tar
+from tests.packing import tar
 from tests.support import speech
 
 

@@ -8,7 +8,7 @@ import sys
 from tests.support import REPO
 
 
-def test_the_wheel_ingests_and_loads_its_definitions(project):
+def test_the_wheel_ingests_loads_its_definitions_and_holds_the_browsers_files(project):
     site = project.home / "site"
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", project.home], cwd=REPO, check=True
@@ -26,3 +26,5 @@ def test_the_wheel_ingests_and_loads_its_definitions(project):
     )
     assert done.stdout.startswith(f"{site}/pipeline/definitions.py 3\n"), done.stderr
     assert set(project.versions("example-index")) == {"train", "test"}
+    for folder in ("pipeline/browse/templates", "pipeline/browse/static"):
+        assert sorted(os.listdir(site / folder)) == sorted(os.listdir(REPO / folder))

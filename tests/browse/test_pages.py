@@ -2,8 +2,6 @@ import re
 import shutil
 import socket
 import subprocess
-import sys
-import zipfile
 
 import pytest
 
@@ -128,14 +126,6 @@ def test_a_port_in_use_is_refused(project):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = project.run("browse", "--port", taken.getsockname()[1], status=1)
     assert "Choose another with --port" in result.stderr
-
-
-@pytest.mark.slow
-def test_the_wheel_holds_the_templates_and_the_static_files(tmp_path):
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=REPO, check=True)
-    needed = [*REPO.glob("pipeline/browse/templates/*"), *REPO.glob("pipeline/browse/static/*")]
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {str(file.relative_to(REPO)) for file in needed} < set(wheel.namelist())
 
 
 @pytest.mark.slow

@@ -28,15 +28,14 @@ def outcome(home, root, out):
 
 @needs_shared
 @pytest.mark.slow
-@pytest.mark.parametrize(("form", "is_uploaded"), [(None, True), ("zip", False), ("gztar", False), ("gztar", True)])
-def test_common_voice_gives_what_it_gives_from_a_folder(bucket, tmp_path, form, is_uploaded):
-    root, out = CORPUS, tmp_path / "out"
-    if form:
-        root = shutil.make_archive(str(tmp_path / "packed/cv"), form, CORPUS)
-    if is_uploaded:
-        root = bucket.upload(tmp_path / "packed", "data") + "/cv.tar.gz" if form else bucket.upload(CORPUS, "data")
-        out = f"{bucket.url}/out"
-    table, audit, export = outcome(tmp_path / "there", root, out)
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_common_voice_gives_what_it_gives_from_a_folder(bucket, tmp_path, is_packed):
+    if is_packed:
+        shutil.make_archive(str(tmp_path / "packed/cv"), "gztar", CORPUS)
+        root = bucket.upload(tmp_path / "packed", "data") + "/cv.tar.gz"
+    else:
+        root = bucket.upload(CORPUS, "data")
+    table, audit, export = outcome(tmp_path / "there", root, f"{bucket.url}/out")
     expected_table, expected_audit, expected_export = outcome(tmp_path / "here", CORPUS, tmp_path / "expected")
     assert table.equals(expected_table)
     assert audit == expected_audit

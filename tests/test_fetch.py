@@ -90,7 +90,7 @@ def saved(project):
 def test_the_name_that_the_service_gives_is_published(project, fetch):
     named = (REPO / "schemas/example-splits.yaml").read_text()
     (project.schemas / "nameless.yaml").write_text(named.replace("name: Clips in three splits\n", ""))
-    project.run("fetch", ID)
+    fetch()
     project.run("ingest")
     assert json.loads((project.out / ID / "_description.json").read_text())["name"] == "Harbour talk"
 

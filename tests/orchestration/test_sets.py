@@ -35,7 +35,7 @@ def test_a_set_is_built_in_the_same_run_as_its_dataset_and_duplicates_fail_no_ch
     project.add(root_strategy="query", datasets=["español"], query=ALL)
     assert dagster.reload().run("español", "set").success
     result = dagster.run("set")
-    assert all(checks(result).values())
+    assert set(checks(result).values()) == {True}
     assert shown(result)["a"]["made_from"].records[0].data == {"dataset": "español", "version": 1}
 
 

@@ -53,8 +53,13 @@ def task_for(sql: str, schema_file: str, out: str, versions: dict[str, int], fol
 def selecting(task: Task) -> Iterator[Future[Selection]]:
     """The query runs while the block does other work."""
     command = [sys.executable, "-I", "-c", _START, *import_paths()]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as process, ThreadPoolExecutor(1) as pool:
+    task_file = Path(task.folder, "task.json")  # `communicate` sends no more input once it has timed out.
+    task_file.write_text(json.dumps(asdict(task)))
+    with (
+        task_file.open() as stdin,
+        subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process,
+        ThreadPoolExecutor(1) as pool,
+    ):
         try:
             yield pool.submit(_watch, process, task)
         finally:
@@ -63,13 +68,11 @@ def selecting(task: Task) -> Iterator[Future[Selection]]:
 
 def _watch(process: subprocess.Popen[bytes], task: Task) -> Selection:
     remedy = "Simplify it, or check the conditions of its joins."
-    watched, unsent = psutil.Process(process.pid), json.dumps(asdict(task)).encode()
+    watched = psutil.Process(process.pid)
     while True:
-        try:
-            said, complaint = process.communicate(unsent, timeout=_LOOK_SECONDS)
+        with suppress(subprocess.TimeoutExpired):
+            said, complaint = process.communicate(timeout=_LOOK_SECONDS)
             break
-        except subprocess.TimeoutExpired:
-            unsent = b""
         with suppress(psutil.NoSuchProcess):
             if watched.memory_info().rss > task.memory_bytes:
                 process.kill()

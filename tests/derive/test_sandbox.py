@@ -2,6 +2,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+import pipeline
 from pipeline.derive import selection
 from tests.support import serving, write
 
@@ -71,3 +72,11 @@ def test_a_runaway_query_is_stopped(refusal, monkeypatch, query, words):
     monkeypatch.setattr(selection, "BASE_SECONDS", 3 if "time" in words else 30)
     monkeypatch.setattr(selection, "MEMORY_BYTES", 400_000_000)
     assert words in refusal(query).lower()
+
+
+def test_a_query_that_is_longer_than_a_pipe_holds_is_run(project, corpus, add_set):
+    corpus("cv", ("1.wav", "one", "ann", "train"), ("2.wav", "two", "bo", "train"))
+    speakers = ", ".join(f"'speaker {number:064}'" for number in range(3_000))
+    add_set(["cv"], f"FROM utterances WHERE speaker_id IN ({speakers}, 'bo')")
+    project.run("ingest")
+    assert list(pipeline.read("set", project.out)["transcription"]) == ["two"]

@@ -254,3 +254,10 @@ def test_many_small_files_are_fetched_together(bucket, proxy, keys, suffix, cont
     assert len(pipeline.load({"dataset_id": "set", "index_files": f"*.{suffix}", **keys}, f"{bucket.url}/set")) == 8
     assert not awaited
     assert not all_asked_for.broken
+
+
+def test_a_small_index_file_is_fetched_once(bucket, proxy):
+    bucket.put_all({f"set/{number}.csv": f"text,votes\nwords,{number}\n" for number in range(100)})
+    table = pipeline.load({"dataset_id": "set", "index_files": "*.csv"}, f"{bucket.url}/set")
+    assert sorted(table["votes"]) == list(range(100))
+    assert len([it for it in proxy.requests if it.target.endswith(".csv")]) < 150

@@ -1,7 +1,7 @@
 """A prefix in a bucket as a volume."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from io import BufferedReader
 
@@ -18,6 +18,8 @@ from pipeline.support.stamps import ABSENT, Stamp
 from pipeline.support.threads import in_threads
 
 _MAX_FETCHED_BYTES = 1 << 18
+_MAX_KEPT_BYTES = 16 << 20
+_MAX_KEPT_FILES = 20_000
 _MISSING = "No such file or directory"
 
 
@@ -28,6 +30,9 @@ class BucketVolume(Volume):
         self._place, self._skip = root, f"{skip}/"
         self._listings = listings()
         self._fetched: dict[str, tuple[bytes, ObjectState]] = {}
+        self._kept: dict[str, tuple[bytes, ObjectState]] = {}
+        """The first small files, as an index is read more than once: for its columns, their types and its rows."""
+        self._kept_bytes = 0
 
     @cached_property
     def _listing(self) -> Listing:
@@ -59,10 +64,16 @@ class BucketVolume(Volume):
                 self._fetched.pop(path, None)
 
     def _fetch_if_small(self, path: str) -> tuple[bytes, ObjectState] | None:
-        if self.stamp(path)[0] <= _MAX_FETCHED_BYTES:
-            with suppress(FileNotFoundError, BucketError):  # `open` meets it again, and reports it.
-                return read_object(self._place / path)
-        return None
+        if path in self._kept or self.stamp(path)[0] > _MAX_FETCHED_BYTES:
+            return self._kept.get(path)
+        try:
+            content, state = read_object(self._place / path)
+        except (FileNotFoundError, BucketError):
+            return None  # `open` meets it again, and reports it.
+        if self._kept_bytes < _MAX_KEPT_BYTES and len(self._kept) < _MAX_KEPT_FILES:
+            self._kept[path] = content, state
+            self._kept_bytes += len(content)
+        return content, state
 
     def read_contents(self, paths: Sequence[str], encoding: str, tidy: bool) -> Generator[Content, None, None]:
         def read(path: str) -> Content:

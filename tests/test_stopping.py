@@ -20,14 +20,6 @@ from tests.support import CATALOG, columns, speech, tone
 ENDLESS = "SELECT i FROM range(1000000000000) t(i) WHERE i < {first_rows} OR hash(i) = 1"
 
 
-@pytest.fixture(autouse=True)
-def hearing_ctrl_c():
-    """A background shell starts the tests with the signal ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 def press_ctrl_c():
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 

@@ -116,7 +116,8 @@ def _supervise(settings: Settings, home: Path, port: int, say: Callable[[str], N
         while dagster.poll() is None:
             # Remembered as they appear: a run outlives the server that started it, and is then nobody's child.
             family = {process for process in family if process.is_running()} | set(psutil.Process().children(True))
-            time.sleep(2)  # Not `wait`, which would hold Ctrl-C back for a moment.
+            for _ in range(10):
+                time.sleep(0.2)  # A signal that reaches another thread would not end one long sleep.
         relay.join(1)
         raise CatalogError("catalog dev", "Dagster stopped by itself", "Its own message is above.")
     except KeyboardInterrupt:

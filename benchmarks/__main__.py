@@ -16,6 +16,7 @@ from benchmarks import (
     ingest,
     interfaces,
     per_file,
+    scattered,
     speech_lists,
     tables,
 )
@@ -25,7 +26,7 @@ _FUNCTIONS = [
     *(ingest.layouts, ingest.polars, ingest.dirty, ingest.growth, cold.cold, interfaces.interfaces),
     *(speech_lists.kaldi, speech_lists.librispeech, documents.documents, tables.tables, audio.audit, audio.archive),
     *(archives.gzip_in_place, archives.archives_beside_reference, archives.many_members, buckets.bucket),
-    *(catalog.queries, catalog.commands, per_file.per_file_layouts, browse.browse),
+    *(catalog.queries, catalog.commands, per_file.per_file_layouts, scattered.scattered, browse.browse),
     *(exports.export_hf, exports.export_shards, exports.export_growth, exports.export_memory),
 ]
 PARTS = {part.__name__: part for part in _FUNCTIONS}

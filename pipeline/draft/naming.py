@@ -114,10 +114,12 @@ class AudioFinder:
         keys = [name for name in keys if max(map(len, self.values[name])) < 200]
         if not keys or not self.survey.clips:
             return {}
-        files = SearchedFiles(self.survey.tree, [self.anchor], self.survey.audio_suffixes.most_common(1)[0][0])
+        extension = self.survey.audio_suffixes.most_common(1)[0][0]
+        files = SearchedFiles(self.survey.tree, {0: [self.anchor]}, extension)
         values = [value for name in keys for value in self.values[name]]
         hits = {}
-        for name, found in zip(keys, ContainsSearch(files).find(values).files.reshape(len(keys), -1), strict=True):
+        files_found = ContainsSearch(files).find(values, np.zeros(len(values), np.intp)).files
+        for name, found in zip(keys, files_found.reshape(len(keys), -1), strict=True):
             rows = np.flatnonzero(found >= 0)
             hits[name] = {row: [path] for row, path in zip(rows.tolist(), files.paths(found[rows]), strict=True)}
         return {name: rows for name, rows in hits.items() if rows}

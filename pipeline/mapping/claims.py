@@ -1,5 +1,6 @@
 """Which value of a dataset names each file best, so that a row whose file is missing cannot take another row's."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
 from tempfile import SpooledTemporaryFile
@@ -8,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from pipeline.support.arrays import Flags
+from pipeline.support.arrays import Flags, positions_in
 from pipeline.support.errors import disk_errors
 
 Table = npt.NDArray[np.void]
 MAX_TAIL = 100
-_BYTES_IN_MEMORY = 32 << 20
+_BYTES_IN_MEMORY = 4 << 20
+_SHARES = 8
 
 
 class Likeness(IntEnum):
@@ -59,25 +61,32 @@ class Claims(NamedTuple):
 class Ledger:
     """Gathers claims end to end: 8 bytes for each direct one, 23 for each loose one, and no text.
 
-    Millions wait in a temporary file, as the searches need the memory until the last is made.
+    Millions wait in temporary files, as the searches need the memory until the last is made. The loose ones are
+    dealt into shares by their file, so that they can be weighed a share at a time.
     """
 
     def __init__(self) -> None:
-        self._direct, self._loose = SpooledTemporaryFile(_BYTES_IN_MEMORY), SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._direct, *self._shares = (SpooledTemporaryFile(_BYTES_IN_MEMORY) for _ in range(1 + _SHARES))  # noqa: SIM115
 
     def add(self, claims: Claims) -> None:
+        share_of = claims.loose["file"] % _SHARES
+        tables = [claims.direct, *(claims.loose.compress(share_of == share) for share in range(_SHARES))]
         with disk_errors("the temporary folder (TMPDIR)"):
-            for file, table in zip((self._direct, self._loose), claims, strict=True):
+            for file, table in zip([self._direct, *self._shares], tables, strict=True):
                 file.write(table.tobytes())
                 file.flush()
 
-    def all_claims(self) -> Claims:
+    def direct(self) -> npt.NDArray[np.int64]:
         self._direct.seek(0)
-        self._loose.seek(0)
-        return Claims(np.frombuffer(self._direct.read(), np.int64), np.frombuffer(self._loose.read(), LOOSE_CLAIM))
+        return np.frombuffer(self._direct.read(), np.int64)
+
+    def loose_shares(self) -> Iterator[Table]:
+        for file in self._shares:
+            file.seek(0)
+            yield np.frombuffer(file.read(), LOOSE_CLAIM)
 
     def close(self) -> None:
-        for file in (self._direct, self._loose):
+        for file in (self._direct, *self._shares):
             with suppress(OSError):  # What a full disk refused is tried again here.
                 file.close()
 
@@ -85,16 +94,11 @@ class Ledger:
 class Verdicts:
     """Keeps the hash of each claimed file, and the best claim only to those that have rivals."""
 
-    def __init__(self, claims: Claims) -> None:
-        self._direct, loose = np.sort(claims.direct), claims.loose
-        order = loose["file"].argsort()
-        self._claimed = loose["file"][order]
-        differs = np.zeros(max(len(loose) - 1, 0), bool)
-        for field in ("value", "rank", "flaws"):
-            column = loose[field][order]
-            differs |= column[1:] != column[:-1]
-        contested = self._claimed[1:][differs & (self._claimed[1:] == self._claimed[:-1])]
-        self._best, self._is_tied = _winners(loose[order[positions_in(contested, self._claimed)[1]]])
+    def __init__(self, ledger: Ledger) -> None:
+        self._direct = np.sort(ledger.direct())
+        self._claimed = np.concatenate([share["file"].copy() for share in ledger.loose_shares()])
+        self._claimed.sort()
+        self._best, self._is_tied = _winners(np.concatenate(list(map(_contested, ledger.loose_shares()))))
         self._contested = np.ascontiguousarray(self._best["file"])
 
     @property
@@ -120,11 +124,20 @@ class Verdicts:
         return verdicts[0], verdicts[1]
 
 
+def _contested(claims: Table) -> Table:
+    """Those to a file that is claimed in more than one way."""
+    claims = claims.take(claims["file"].argsort())
+    earlier, later = claims[:-1], claims[1:]
+    are_rivals = ~_are_level(earlier, later) | (earlier["value"] != later["value"])
+    contested = later["file"][are_rivals & (earlier["file"] == later["file"])]
+    return claims.compress(positions_in(contested, claims["file"])[1])
+
+
 def _winners(claims: Table) -> tuple[Table, Flags]:
-    """Of claims that are sorted by file, the best to each, and whether another value's is as good."""
+    """The best claim to each file, sorted by file, and whether another value's is as good."""
+    claims = claims.take(np.lexsort((-claims["length"], claims["flaws"], claims["rank"], claims["file"])))
     is_first = np.ones(len(claims), bool)
     is_first[1:] = claims["file"][1:] != claims["file"][:-1]
-    claims = claims.take(np.lexsort((-claims["length"], claims["flaws"], claims["rank"], claims["file"])))
     winners, owners = claims[is_first], is_first.cumsum() - 1
     best = winners.take(owners)
     # Of clip_a and clip_a_b, the longer names clip_a_b.wav better. Of two parts that do not nest, neither does.
@@ -141,12 +154,3 @@ def _winners(claims: Table) -> tuple[Table, Flags]:
 def _are_level(claims: Table, others: Table) -> Flags:
     level: Flags = (claims["rank"] == others["rank"]) & (claims["flaws"] == others["flaws"])
     return level
-
-
-def positions_in(table: npt.NDArray[np.int64], wanted: npt.NDArray[np.int64]) -> tuple[npt.NDArray[np.intp], Flags]:
-    """Where each of `wanted` is in the sorted table, and whether it is there."""
-    if not len(table):
-        return np.zeros(len(wanted), np.intp), np.zeros(len(wanted), bool)
-    places = table.searchsorted(wanted)
-    places.clip(max=len(table) - 1, out=places)
-    return places, table[places] == wanted

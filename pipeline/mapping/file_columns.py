@@ -8,11 +8,13 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.mapping.claims import Claims, Ledger, Verdicts
+from pipeline.mapping.claims import Ledger, Verdicts
 from pipeline.mapping.extraction import extract
 from pipeline.mapping.matches import Files, Matches
-from pipeline.mapping.paths import Question, Resolver, home_of
+from pipeline.mapping.paths import Question, Resolver
 from pipeline.mapping.plan import Plan
+from pipeline.mapping.route import home_of
+from pipeline.mapping.searches import Searches
 from pipeline.readers.base import Batch, MissingSplit, Source, text_array
 from pipeline.schema import Column, FieldName
 from pipeline.schema.model import PLACEHOLDER
@@ -78,7 +80,7 @@ def _weighed_afterwards(source: Source, plan: Plan, matched: Iterator[Matched]) 
         yield from _staked(matched, ledger)
         plan.shared.searches.clear()  # Weighing needs their memory.
         pa.default_memory_pool().release_unused()
-        verdicts = Verdicts(ledger.all_claims())
+        verdicts = Verdicts(ledger)
     if verdicts.refuses_any:
         plan.shared.verdicts, plan.shared.view = verdicts, source.tree.fork()
         raise ClaimRefusedError
@@ -97,8 +99,8 @@ def _match(source: Source, plan: Plan) -> Generator[Matched, None, None]:
         name: Resolver(
             source,
             column,
-            name == plan.roles.audio,
-            plan.shared.searches.setdefault(name, {}),
+            plan.shared.index,
+            _searches(source, plan, name),
             source_homes,
             partial(_all_questions, source, name, column),
         )
@@ -108,6 +110,12 @@ def _match(source: Source, plan: Plan) -> Generator[Matched, None, None]:
     with closing(ahead(_with_questions(source, resolvers), _BATCHES_AHEAD)) as batches:
         for batch, questions in batches:
             yield batch, {name: resolvers[name].resolve(question) for name, question in questions.items()}
+
+
+def _searches(source: Source, plan: Plan, name: str) -> Searches:
+    column, is_audio = plan.columns[name], name == plan.roles.audio
+    wants_audio = is_audio if is_audio or column.dtype == "file_content" else None
+    return plan.shared.searches.setdefault(name, Searches(source.schema.strict, column.file_extension, wants_audio))
 
 
 def _with_questions(
@@ -144,13 +152,13 @@ def _dataset_verdicts(source: Source, plan: Plan) -> Verdicts:
     with shared.lock:
         if shared.verdicts is None or shared.view is None:
             shared.view = source.tree.fork()
-            shared.verdicts = Verdicts(_all_claims(plan, shared.view))
+            shared.verdicts = _weigh_all_sources(plan, shared.view)
     # A change to another source, or to its files, may change a verdict here.
     source.tree.depend_on(shared.view)
     return shared.verdicts
 
 
-def _all_claims(plan: Plan, view: Tree) -> Claims:
+def _weigh_all_sources(plan: Plan, view: Tree) -> Verdicts:
     with closing(Ledger()) as ledger:
         for original in plan.sources:
             source = original.unread_copy(view)
@@ -160,7 +168,7 @@ def _all_claims(plan: Plan, view: Tree) -> Claims:
             with closing(_match(source, plan)) as matched:
                 for _ in _staked(matched, ledger):
                     pass
-        return ledger.all_claims()
+        return Verdicts(ledger)
 
 
 def _homes(batch: Batch) -> str | pa.Array:

@@ -43,8 +43,9 @@ class Matches:
         self.claims: Table = np.zeros(len(values), LOOSE_CLAIM)
         """By row. Only a row that was not found where it says has one."""
         self.claims["rank"] = _NO_CLAIM
-        self._surroundings: dict[tuple[str, str], int] = {}
-        self._surrounding_of = np.full(len(values), -1)
+        self._folders: list[str] = []
+        self._suffixes: list[str] = []
+        self._place_of = np.full(len(values), -1)
         self._hashes: dict[str, NameHashes] = {}
         self._choices: dict[int, list[str]] = {}
         self._has_offers = False
@@ -54,23 +55,24 @@ class Matches:
             self._hashes[suffix] = hashes_of(surrounded(self.names, "", suffix).to_pylist())
         return self._hashes[suffix]
 
-    def fail(self, rows: Ints, fault: Fault) -> None:
-        """Holds unless a file is offered later."""
-        self.faults.update(dict.fromkeys(rows.tolist(), fault))
+    def place(self, rows: Ints, folders: list[str], folder_of: Ints, suffix: str) -> None:
+        """For files that have the name that was written. `folder_of` gives each row's position in `folders`."""
+        if len(rows):
+            distinct = pa.array(folder_of).dictionary_encode()
+            self._place_of[rows] = len(self._folders) + distinct.indices.to_numpy()
+            self._folders += [folders[number] for number in distinct.dictionary.to_pylist()]
+            self._suffixes += [suffix] * len(distinct.dictionary)
 
-    def place(self, rows: Ints, folder: str, suffix: str) -> None:
-        """For files that have the name that was written."""
-        if not len(rows):
-            return
-        surrounding = folder, suffix
-        self._surrounding_of[rows] = self._surroundings.setdefault(surrounding, len(self._surroundings))
+    def has_no_offer(self, rows: Ints) -> Flags:
+        has_none: Flags = self.claims["rank"][rows] == _NO_CLAIM
+        return has_none
 
     @cached_property
     def _offered(self) -> npt.NDArray[np.object_]:
         self._has_offers = True
         return np.full(len(self.values), None, object)
 
-    def offer(self, rows: Ints, paths: list[str], ranks: int | npt.NDArray[np.int16]) -> Flags:
+    def offer(self, rows: Ints, paths: list[str], ranks: npt.NDArray[np.int16]) -> Flags:
         """Gives rows these paths where they rank above what they have. Returns which were taken."""
         offered, held = np.array(paths, object), self.claims["rank"][rows]
         for at in np.flatnonzero((held == ranks) & (self._offered[rows] != offered)).tolist():
@@ -79,10 +81,9 @@ class Matches:
         taken = rows[is_better]
         self._offered[taken] = offered[is_better]
         self.claims["rank"][rows] = np.minimum(held, ranks)
-        for row in taken.tolist():
-            self.faults.pop(row, None)
         for row in taken[held[is_better] != _NO_CLAIM].tolist():
             self._choices.pop(row, None)
+            self.faults.pop(row, None)
         return is_better
 
     def offer_several(self, row: int, paths: list[str], rank: int) -> None:
@@ -94,14 +95,13 @@ class Matches:
             paths = [*self._choices.get(row, [self._offered[row]]), *paths]
         self._choices[row] = list(dict.fromkeys(paths))
         self.faults[row] = ambiguity(self._choices[row])
-        self._offered[row], self._surrounding_of[row], self.claims["rank"][row] = None, -1, rank
+        self._offered[row], self._place_of[row], self.claims["rank"][row] = None, -1, rank
 
     def _placed_paths(self) -> pa.Array:
-        if len(self._surroundings) == 1 and self._surrounding_of.min() == 0:
-            return surrounded(self.names, *next(iter(self._surroundings)))
-        which = pa.array(self._surrounding_of, mask=self._surrounding_of < 0)
-        folders = text_array([folder for folder, _ in self._surroundings]).take(which)
-        suffixes = text_array([suffix for _, suffix in self._surroundings]).take(which)
+        if len(self._folders) == 1 and self._place_of.min() == 0:
+            return surrounded(self.names, self._folders[0], self._suffixes[0])
+        which = pa.array(self._place_of, mask=self._place_of < 0)
+        folders, suffixes = text_array(self._folders).take(which), text_array(self._suffixes).take(which)
         return pc.binary_join_element_wise(folders, self.names, suffixes, "")
 
     def finish(self) -> "Files":

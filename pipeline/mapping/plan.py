@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.mapping.claims import Verdicts
+from pipeline.mapping.file_index import FileIndex
 from pipeline.mapping.numbers import NUMBER_TYPES, TypeGuess
-from pipeline.mapping.paths import Searches
 from pipeline.mapping.roles import Roles, settle_roles
+from pipeline.mapping.searches import Searches
 from pipeline.readers.base import Source
 from pipeline.readers.headers import UNNAMED
 from pipeline.readers.wrong_format import check_format
@@ -29,6 +30,7 @@ class SharedLookups:
     """What a dataset's sources work out about its files once, when the first of them needs it."""
 
     def __init__(self) -> None:
+        self.index = FileIndex()
         self.searches: dict[str, Searches] = {}
         """By column."""
         self.lock = threading.Lock()

@@ -1,21 +1,21 @@
 """The files that a search may find, and what it found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from pipeline.storage.names import names_in
 from pipeline.storage.tree import Tree
 from pipeline.support.arrays import Flags, Ints
 from pipeline.support.filenames import AUDIO_SUFFIXES, is_litter, is_text
+from pipeline.support.hashes import Positions
 
 NOT_FOUND, AMBIGUOUS = -1, -2
 MAX_SHOWN = 3
-_FILES_AT_ONCE = 4_096
-_BYTES_WORTH_RELEASING = 32 << 20
+_FILES_AT_ONCE = 3_000
 _AUDIO_ENDINGS = tuple(AUDIO_SUFFIXES)
 
 
@@ -41,57 +41,82 @@ class Found:
             self.choices[row] = files[some][rows[some] == row].tolist()
 
 
-class SearchedFiles:
-    def __init__(self, tree: Tree, starts: Sequence[str], extension: str | None, audio: bool | None = None) -> None:
-        """With an `extension`, only files that have it are searched.
+class _Part(NamedTuple):
+    """A chunk of a folder's listing, which is not copied, and a flag for each name that is searched."""
 
-        Without one, `audio` says whether a part of a name, such as a stem, may find only audio or only other files.
+    folder: int
+    chunk: str
+    is_searched: bytes
+
+    def names(self) -> Iterator[str]:
+        return compress(names_in(self.chunk), self.is_searched)
+
+
+class SearchedFiles:
+    def __init__(
+        self, tree: Tree, starts: dict[int, list[str]], extension: str | None, audio: bool | None = None
+    ) -> None:
+        """`starts` gives the folders that each start stands for, by number. A value finds only files below its own.
+
+        With an `extension`, only files that have it are searched. Without one, `audio` says whether a part of a name,
+        such as a stem, may find only audio or only other files.
         """
         self.tree = tree
         self._audio = None if extension else audio
         self.folders: list[str] = []
-        self.starts: list[str] = []
+        self.tops: list[str] = []
         """For each folder, the one that the search began in."""
-        ending = (extension or "").lower()
-        columns, counts = [], []
-        for start in starts:
-            for path, folder in tree.walk(start):
-                count = 0
-                for some in folder.files.lists():
-                    names = [name for name in some if name.lower().endswith(ending) and not is_litter(name)]
-                    if not is_text(path + "".join(names)):
-                        names = [name for name in names if is_text(path + name)]
-                    columns.append(pa.array(names, pa.large_string()))
-                    count += len(names)
-                if count:
+        self._parts: list[_Part] = []
+        ending, numbers = (extension or "").lower(), []
+        for start, top in ((start, top) for start, tops in starts.items() for top in tops):
+            for path, folder in tree.walk(top):
+                parts = [_Part(len(self.folders), it, _searched(path, it, ending)) for it in folder.files.chunks]
+                if parts := [part for part in parts if any(part.is_searched)]:
+                    self._parts += parts
                     self.folders.append(path)
-                    self.starts.append(start)
-                    counts.append(count)
-        self._names = pa.chunked_array(columns, pa.large_string()).combine_chunks()
-        if self._names.nbytes > _BYTES_WORTH_RELEASING:
-            columns.clear()
-            pa.default_memory_pool().release_unused()
-        self._folder_paths = pa.array(self.folders, pa.large_string())
-        self.owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+                    self.tops.append(top)
+                    numbers.append(start)
+        self.starts = np.array(numbers, np.int32)
+        """For each folder, its start's number."""
+        counts = np.array([part.is_searched.count(True) for part in self._parts], np.intp)
+        self._part_ends = counts.cumsum()
+        self.owners = np.array([part.folder for part in self._parts], np.int32).repeat(counts)
         """Each file's folder."""
 
     def __len__(self) -> int:
         return len(self.owners)
 
     def names(self) -> Iterator[str]:
-        starts = range(0, len(self), _FILES_AT_ONCE)
-        return chain.from_iterable(self._names.slice(start, _FILES_AT_ONCE).to_pylist() for start in starts)
+        return chain.from_iterable(map(_Part.names, self._parts))
 
     def paths(self, files: Ints) -> list[str]:
-        return list(_joined(self._folder_paths.take(self.owners[files]), self._names.take(files)).to_pylist())
+        parts = map(self._parts.__getitem__, self._part_ends.searchsorted(files, "right").tolist())
+        starts, stops = self._spans[files].T.tolist()
+        return [
+            self.folders[folder] + chunk[start:stop]
+            for (folder, chunk, _), start, stop in zip(parts, starts, stops, strict=True)
+        ]
 
-    def paths_below_starts(self) -> Iterator[str]:
-        """Of all the files, some at a time. Each path is followed by a NUL."""
-        folders = pa.array(map(str.removeprefix, self.folders, self.starts), pa.large_string())
-        for start in range(0, len(self), _FILES_AT_ONCE):
-            some = slice(start, start + _FILES_AT_ONCE)
-            paths = _joined(folders.take(self.owners[some]), self._names[some])
-            yield _end_to_end(paths) + "\0"
+    @cached_property
+    def _spans(self) -> Positions:
+        """Where each file's name starts and stops in its chunk."""
+        spans = np.empty((len(self), 2), np.int32)
+        for part, end in zip(self._parts, self._part_ends.tolist(), strict=True):
+            letters = np.frombuffer(f"/{part.chunk}/".encode("utf-32-le", "surrogatepass"), np.uint32)
+            slashes, searched = np.flatnonzero(letters == ord("/")), np.flatnonzero(bytearray(part.is_searched))
+            own = spans[end - len(searched) : end]
+            own[:, 0], own[:, 1] = slashes[searched], slashes[searched + 1] - 1
+        return spans
+
+    def paths_below_starts(self) -> Iterator[tuple[str, Positions]]:
+        """Of all the files, some at a time, with the number of each one's start. Each path is followed by a NUL."""
+        texts, first = [], 0
+        for part, end in zip(self._parts, self._part_ends.tolist(), strict=True):
+            folder = self.folders[part.folder].removeprefix(self.tops[part.folder])
+            texts.append(folder + f"\0{folder}".join(part.names()) + "\0")
+            if end - first >= _FILES_AT_ONCE or end == len(self):
+                yield "".join(texts), self.starts[self.owners[first:end]]
+                texts, first = [], end
 
     @cached_property
     def is_right_kind(self) -> Flags:
@@ -101,10 +126,9 @@ class SearchedFiles:
         return is_audio if self._audio else ~is_audio
 
 
-def _joined(folders: pa.Array, names: pa.Array) -> pa.Array:
-    return pc.binary_join_element_wise(folders, names, pa.scalar("", pa.large_string()))
-
-
-def _end_to_end(paths: pa.Array) -> str:
-    as_one_list = pa.ListArray.from_arrays([0, len(paths)], paths)
-    return str(pc.binary_join(as_one_list, pa.scalar("\0", pa.large_string()))[0].as_py())
+def _searched(folder: str, chunk: str, ending: str) -> bytes:
+    is_searched = [name.endswith(ending) for name in names_in(chunk.lower())]
+    if "._" in chunk or "__MACOSX" in chunk or not is_text(folder + chunk):
+        names = zip(names_in(chunk), is_searched, strict=True)
+        is_searched = [has_ending and is_text(folder + name) and not is_litter(name) for name, has_ending in names]
+    return bytes(is_searched)

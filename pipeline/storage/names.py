@@ -25,7 +25,7 @@ def hashes_of(names: Sequence[str]) -> NameHashes:
     return np.fromiter(map(hash, names), np.int64, len(names))
 
 
-def _names_in(chunk: str) -> list[str]:
+def names_in(chunk: str) -> list[str]:
     stop_if_interrupted()
     return chunk.split("/")
 
@@ -36,35 +36,36 @@ class Names:
         chunks = []
         while chunk := "/".join(islice(remaining, _CHUNK_NAMES)):
             chunks.append(chunk)
-        self._chunks = tuple(chunks)  # The garbage collector stops visiting a tuple of strings.
+        self.chunks = tuple(chunks)  # The garbage collector stops visiting a tuple of strings.
 
     @classmethod
     def of_chunks(cls, chunks: Iterable[str]) -> "Names":
         """Each chunk is up to some thousands of names, joined by slashes."""
         names = cls.__new__(cls)
-        names._chunks = tuple(filter(None, chunks))
+        names.chunks = tuple(filter(None, chunks))
         return names
 
     @classmethod
     def joined(cls, parts: Iterable["Names"]) -> "Names":
-        return cls.of_chunks(chunk for part in parts for chunk in part._chunks)
+        return cls.of_chunks(chunk for part in parts for chunk in part.chunks)
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(self.lists())
 
     def lists(self) -> Iterator[list[str]]:
         """The names, some thousands at a time."""
-        return map(_names_in, self._chunks)
+        return map(names_in, self.chunks)
 
     def __len__(self) -> int:
-        return sum(chunk.count("/") + 1 for chunk in self._chunks)
+        return sum(chunk.count("/") + 1 for chunk in self.chunks)
 
     def __contains__(self, name: object) -> bool:
-        return bool(self.holds(np.array([hash(name)]))[0])
+        place = self._hashes.searchsorted(hash(name))
+        return bool(place < len(self._hashes) and self._hashes[place] == hash(name))
 
     def holds(self, hashes: NameHashes) -> Flags:
         found = np.zeros(len(hashes), bool)
-        if self._chunks:
+        if self.chunks:
             order = hashes.argsort()  # Sorted questions walk the table once.
             wanted = hashes[order]
             found[order] = self._hashes.take(self._hashes.searchsorted(wanted), mode="clip") == wanted
@@ -78,14 +79,18 @@ class Names:
 
     @cached_property
     def folded(self) -> "Names":
-        if all(fold(chunk) == chunk for chunk in self._chunks):
+        if all(fold(chunk) == chunk for chunk in self.chunks):
             return self
-        return Names.of_chunks(map(fold, self._chunks))
+        return Names.of_chunks(map(fold, self.chunks))
 
     def alike(self, folded: str) -> list[str]:
         """The names that fold to `folded`."""
-        others = self._refolded.get(folded, [])
+        others = self.other_spellings(folded)
         return [folded, *others] if folded in self else others
+
+    def other_spellings(self, folded: str) -> list[str]:
+        """Those of them that folding changes."""
+        return self._refolded.get(folded, [])
 
     @cached_property
     def _refolded(self) -> dict[str, list[str]]:

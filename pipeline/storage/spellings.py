@@ -21,11 +21,9 @@ def folder_within(tree: Tree, folder: str) -> str | None:
     return None if folder.startswith("../") else folder.removeprefix("./")
 
 
-def is_on_this_machine(folder: str, names: Sequence[str], suffixes: Sequence[str]) -> Flags:
-    """Which of the names exist in an absolute folder outside the dataset. No file there is opened."""
-    if not os.path.isdir(folder):
-        return np.zeros(len(names), bool)
-    return np.array([any(os.path.exists(folder + name + suffix) for suffix in suffixes) for name in names], bool)
+def is_on_this_machine(paths: Sequence[str], suffixes: Sequence[str]) -> Flags:
+    """Which of some absolute paths outside the dataset exist. No file there is opened."""
+    return np.array([any(os.path.exists(path + suffix) for suffix in suffixes) for path in paths], bool)
 
 
 def folders_like(tree: Tree, folder: str, strict: bool) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.mapping import containing, paths
+from pipeline.mapping import containing, searches
 from tests.mapping.test_paths import resolve
 from tests.support import columns, speech, write
 
@@ -261,8 +261,8 @@ def test_deleting_a_clip_changes_only_its_own_row(tmp_path, kind, seed):
 
 
 def test_values_that_are_read_ahead_keep_to_their_own_base(project, monkeypatch):
-    monkeypatch.setattr(paths, "_FILES_WORTH_READING_AHEAD", 1)
-    monkeypatch.setattr(containing, "_VALUES_A_SCAN", 2)
+    monkeypatch.setattr(searches, "_FILES_WORTH_READING_AHEAD", 1)
+    monkeypatch.setattr(containing, "_NEEDLES_AT_ONCE", 2)
     index = "file,text\ncat,ann\ncat,bo\ndog,ann\ndog,bo\ncat,cy\n"
     files = dict.fromkeys(["ann/a_cat.wav", "bo/b_cat.wav", "bo/b_dog.wav"], "")
     project.add({"m.csv": index} | files, columns=speech(path_match_strategy="contains"), base_audio_path="${text}")
@@ -270,8 +270,8 @@ def test_values_that_are_read_ahead_keep_to_their_own_base(project, monkeypatch)
 
 
 def test_values_that_are_read_ahead_find_the_same_files(project, monkeypatch):
-    monkeypatch.setattr(paths, "_FILES_WORTH_READING_AHEAD", 1)
-    monkeypatch.setattr(containing, "_VALUES_A_SCAN", 2)
+    monkeypatch.setattr(searches, "_FILES_WORTH_READING_AHEAD", 1)
+    monkeypatch.setattr(containing, "_NEEDLES_AT_ONCE", 2)
     index = "file,text\ncat,1\nDOG,2\nbird,3\nfox,4\ncat,5\n"
     files = dict.fromkeys(["a_cat.wav", "a_dog.wav", "a_bird.wav", "b_bird.wav"], "")
     project.add({"m.csv": index} | files, columns=speech(path_match_strategy="contains"))

@@ -12,6 +12,8 @@ from pipeline.storage.volume import NO_NAMES
 from pipeline.support.arrays import Flags, Ints, positions_in
 from pipeline.support.filenames import fold
 
+_NOT_ADDED, _NO_FILES = -1, -2
+
 
 class FileIndex:
     """A dataset's sources share it. A folder goes by its number, which is its position in `folders`."""
@@ -52,32 +54,33 @@ class _Tables:
 
     def __init__(self, listings: list[Names], names_of: Callable[[Names], Names]) -> None:
         self._listings, self._names_of, self._lock = listings, names_of, threading.Lock()
-        self._is_added: Flags = np.zeros(0, bool)
         self._tables: list[NameHashes] = []
+        self._table_of: Ints = np.zeros(0, np.intp)
+        """By folder."""
 
     def hold(self, folders: Ints, names: NameHashes) -> Flags:
         with self._lock:
-            self._is_added = np.append(self._is_added, np.zeros(len(self._listings) - len(self._is_added), bool))
-            if len(new := np.unique(folders[~self._is_added[folders]])):
+            self._table_of = np.append(self._table_of, np.full(len(self._listings) - len(self._table_of), _NOT_ADDED))
+            if len(new := np.unique(folders[self._table_of[folders] == _NOT_ADDED])):
                 self._add(new)
-            newest_first = self._tables[::-1]
+            tables, table_of = list(self._tables), self._table_of[folders]
         wanted = names ^ folders
         found = np.zeros(len(wanted), bool)
-        unfound = wanted.argsort()  # Sorted questions walk a table once.
-        for table in newest_first:
-            is_there = positions_in(table, wanted[unfound])[1]
-            found[unfound[is_there]] = True
-            unfound = unfound[~is_there]
+        for number, table in enumerate(tables):
+            own = np.flatnonzero(table_of == number)
+            own = own[wanted[own].argsort()]  # Sorted questions walk a table once.
+            found[own] = positions_in(table, wanted[own])[1]
         return found
 
     def _add(self, folders: Ints) -> None:
         listings = [self._names_of(self._listings[number]) for number in folders.tolist()]
-        counts = list(map(len, listings))
-        table = np.fromiter(map(hash, chain.from_iterable(listings)), np.int64, sum(counts))
+        counts = np.array(list(map(len, listings)))
+        table = np.fromiter(map(hash, chain.from_iterable(listings)), np.int64, counts.sum())
         table ^= folders.repeat(counts)
         while self._tables and len(self._tables[-1]) <= 2 * len(table):
             table = np.concatenate((self._tables.pop(), table))
+        self._table_of.clip(max=len(self._tables), out=self._table_of)
+        self._table_of[folders] = np.where(counts, len(self._tables), _NO_FILES)
         if len(table):
             table.sort()
             self._tables.append(table)
-        self._is_added[folders] = True

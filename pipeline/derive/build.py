@@ -14,7 +14,7 @@ from pipeline.derive.inputs import OpenInput, open_input
 from pipeline.derive.origins import Origins
 from pipeline.derive.selection import Selection, selecting, task_for
 from pipeline.derive.verdicts import Judge
-from pipeline.derive.writing import SPLIT, hours_by, plan_set, write_rows
+from pipeline.derive.writing import SPLIT, hours_by, kept_rows, plan_set
 from pipeline.ingestion.candidate import Candidate, finish_partitions, outline_version, unchanged_candidate
 from pipeline.ingestion.discovery import Request
 from pipeline.ingestion.freshness import is_made_from
@@ -69,7 +69,7 @@ def _build(
     request.progress("writing the rows")
     with SourceWriter(staging, plan.arrow_schema, None, SPLIT) as writer:
         writer.declare(schema.declared_partitions)
-        write_rows(selection, verdicts, groups, plan, writer)
+        writer.write(kept_rows(selection, verdicts, groups, plan))
         staged = finish_partitions(writer, outline, schema.declared_partitions, fingerprint, [], [])
     return Candidate(replace(outline, partitions=tuple(staged.partitions)), staged.files, schema.file, ())
 

@@ -1,4 +1,6 @@
-"""Writes a set's rows by their verdicts: each is published or reported."""
+"""A set's rows by their verdicts: each is published or reported."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +10,7 @@ from pipeline.derive.hold_out import SHARES, describe_shared
 from pipeline.derive.origins import Group
 from pipeline.derive.selection import Selection
 from pipeline.derive.verdicts import Fate, Verdicts
-from pipeline.ingestion.staging import SourceWriter
+from pipeline.mapping.mapper import Mapped
 from pipeline.mapping.numbers import NUMBER_TYPES
 from pipeline.mapping.plan import Plan
 from pipeline.mapping.roles import settle_roles
@@ -40,7 +42,7 @@ def plan_set(schema: Schema, selected: pa.Schema) -> Plan:
     return Plan(planned, settle_roles(schema, planned), [])
 
 
-def write_rows(selection: Selection, verdicts: Verdicts, groups: list[Group], plan: Plan, writer: SourceWriter) -> None:
+def kept_rows(selection: Selection, verdicts: Verdicts, groups: list[Group], plan: Plan) -> Iterator[Mapped]:
     first = 0
     for table in selection.tables():
         rows = verdicts.rows[first : first + len(table)]
@@ -52,7 +54,7 @@ def write_rows(selection: Selection, verdicts: Verdicts, groups: list[Group], pl
         problems = _problems(
             table[shown].filter(~is_kept), rows[~is_kept], verdicts, groups if plan.roles.audio else []
         )
-        writer.write(pa.table(columns, schema=plan.arrow_schema), problems)
+        yield Mapped(pa.table(columns, schema=plan.arrow_schema), problems)
         first += len(table)
 
 

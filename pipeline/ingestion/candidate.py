@@ -1,6 +1,7 @@
 """The second stage: maps the changed sources into staged files, and describes the version that they would make."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -106,9 +107,8 @@ def outline_version(
 
 def _stage(source: Source, stream: Stream, staging: Path, plan: Plan, outline: Version) -> StagedPartitions:
     def write(only: str | None) -> StagedPartitions:
-        with SourceWriter(staging, plan.arrow_schema, only, plan.roles.split) as writer:
-            for table, problems in stream():
-                writer.write(table, problems)
+        with SourceWriter(staging, plan.arrow_schema, only, plan.roles.split) as writer, closing(stream()) as batches:
+            writer.write(batches)
             made_from, declared = fingerprint(source, source.tree.stamped()), source.schema.declared_partitions
             return finish_partitions(writer, outline, declared, made_from, source.tree.stamped(), source.warnings)
 

@@ -1,7 +1,9 @@
 """Writes one source's mapped batches to staged files, a pair for each partition."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
@@ -17,6 +19,7 @@ from pipeline.readers.base import text_array
 from pipeline.storage.disk_directory import sync
 from pipeline.support.arrays import Ints
 from pipeline.support.problems import PROBLEM_SCHEMA
+from pipeline.support.threads import ahead
 
 _SAMPLE_BYTES = 32 << 10
 
@@ -98,10 +101,19 @@ class SourceWriter:
         for writer in filter(None, {*self._writers.values(), self._first}):
             writer.abandon()
 
-    def write(self, table: pa.Table, problems: pa.Table) -> None:
+    def write(self, batches: Iterable[tuple[pa.Table, pa.Table]]) -> None:
+        """Each batch is a table and its problems. One is divided among the partitions while the last is written."""
         if self._only:
-            self._writer(self._only).write(table, problems)
+            for table, problems in batches:
+                self._writer(self._only).write(table, problems)
             return
+        with closing(ahead(list(self._divided(*batch)) for batch in batches)) as divided:
+            for writer, table, problems, rows in chain.from_iterable(divided):
+                writer.write(table, problems, rows)
+
+    def _divided(
+        self, table: pa.Table, problems: pa.Table
+    ) -> Iterator[tuple[PartitionWriter, pa.Table, pa.Table, Ints | None]]:
         cells = table[self._split_column].combine_chunks()
         if not pa.types.is_dictionary(cells.type):
             cells = cells.dictionary_encode()
@@ -120,7 +132,7 @@ class SourceWriter:
             writer = self._writer(name) if name else self._first_writer()
             rows = table if mine.all() else table.filter(mine)
             own_problems = problems.filter(problem_codes == code)
-            writer.write(rows, own_problems, mine.cumsum() - 1 if len(own_problems) else None)
+            yield writer, rows, own_problems, mine.cumsum() - 1 if len(own_problems) else None
 
     def declare(self, partitions: list[str]) -> None:
         """These get a file, in this order, whether or not they get a row."""

@@ -1,7 +1,7 @@
 """Streams the mapped rows of several sources into a sink. `ingest` and `load` differ only in their sink."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
@@ -16,7 +16,7 @@ from pipeline.support.text import counted
 from pipeline.support.threads import ahead, result_of
 
 Result = TypeVar("Result")
-Stream = Callable[[], Iterator[Mapped]]
+Stream = Callable[[], Generator[Mapped, None, None]]
 """Each call reads the source from its start."""
 
 _SOURCES_AT_ONCE = 2 if cores() <= 2 else 3  # Each has three threads, and too many slow each other down.
@@ -29,7 +29,7 @@ def map_into(
     stopping = threading.Event()
     rows_mapped = dict.fromkeys(sources, 0)
 
-    def stream(source: Source, on_trust: bool) -> Iterator[Mapped]:
+    def stream(source: Source, on_trust: bool) -> Generator[Mapped, None, None]:
         rows_mapped[source] = 0
         with closing(ahead(map_source(source, plan, on_trust))) as batches:
             for mapped in batches:

@@ -42,24 +42,21 @@ class _Garbage:
 
 
 def preview_prune(dataset: Dataset, keep: int) -> Pruning:
-    older = _older_versions(dataset, keep)
-    garbage = _garbage(dataset, [*older, *_half_pruned(dataset)])
-    return Pruning(dataset.id, [version.number for version in older], garbage.bytes, [])
+    doomed = [*_older_versions(dataset, keep), *_half_pruned(dataset)]
+    return Pruning(dataset.id, sorted(version.number for version in doomed), _garbage(dataset, doomed).bytes, [])
 
 
 def prune(dataset: Dataset, keep: int) -> Pruning:
     """Keeps the `keep` newest versions, and always the newest, the current one, and those that sets were made from."""
-    deleted, in_use = [], []
+    in_use = []
     with dataset.writing():
         for version in _older_versions(dataset, keep):
             with dataset.files.claim(version_name(version.number)) as is_free:
                 if is_free:
                     dataset.files.rename(version_name(version.number), version_name(version.number, PRUNED))
-                    deleted.append(version.number)
                 else:
                     in_use.append(version.number)
-        if spared := _spare_chosen_version(dataset):
-            deleted = [number for number in deleted if number != spared]
+        _spare_chosen_version(dataset)
         doomed = _half_pruned(dataset)
         garbage = _garbage(dataset, doomed)
         freed = garbage.bytes
@@ -74,19 +71,17 @@ def prune(dataset: Dataset, keep: int) -> Pruning:
                 dataset.files.replace(version_name(version.number, GONE), b"")
             for suffix in (".json", ".seen", ".rollback", PRUNED):
                 dataset.files.delete(version_name(version.number, suffix))
-    return Pruning(dataset.id, deleted, freed, in_use)
+    return Pruning(dataset.id, [version.number for version in doomed], freed, in_use)
 
 
-def _spare_chosen_version(dataset: Dataset) -> int | None:
+def _spare_chosen_version(dataset: Dataset) -> None:
     """Another machine may have rolled back to a version just before this one marked it."""
     if not (numbers := dataset.numbers()):
-        return None
+        return
     chosen = dataset.chosen_under(numbers[-1])
     names = dataset.files.names(VERSIONS)
-    if chosen not in numbers_in(names, PRUNED) - numbers_in(names, GONE):
-        return None
-    dataset.files.rename(version_name(chosen, PRUNED), version_name(chosen))
-    return chosen
+    if chosen in numbers_in(names, PRUNED) - numbers_in(names, GONE):
+        dataset.files.rename(version_name(chosen, PRUNED), version_name(chosen))
 
 
 def _older_versions(dataset: Dataset, keep: int) -> list[Version]:

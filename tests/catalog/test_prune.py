@@ -78,3 +78,16 @@ def test_a_copied_output_folder_prunes_its_own_unpacked_audio(project, release):
     project.run("prune", "--keep", 1, "--out", copy)
     assert [index.read_text().split(",")[-1] for index in copy.glob(".unpacked/set/*/set/m.csv")] == ["two\n"]
     assert os.path.isfile(first)
+
+
+def test_a_prune_names_the_versions_that_a_stopped_one_left(project, publish, monkeypatch):
+    def press_ctrl_c(*_):
+        raise KeyboardInterrupt
+
+    for text in ("one", "two", "three"):
+        publish((text, "train"))
+    with monkeypatch.context() as patched:
+        patched.setattr("pipeline.catalog.prune._garbage", press_ctrl_c)
+        project.run("prune", "--keep", 1, status=130)
+    assert project.json("prune", "--keep", 1, "--dry-run")[0]["versions"] == [1, 2]
+    assert project.json("prune", "--keep", 1)[0]["versions"] == [1, 2]

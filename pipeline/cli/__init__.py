@@ -6,12 +6,11 @@ from typing import Any
 import click
 
 from pipeline.cli import audit, browse, export, inspect, onboarding, query, running, versions
+from pipeline.cli.last_resort import INTERRUPTED, end_at_second_ctrl_c
 from pipeline.cli.output import complain, say_stopped
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.imports import keep_pandas_out
 from pipeline.support.stopping import interruptible
-
-_INTERRUPTED = 128 + signal.SIGINT
 
 
 class _Commands(click.Group):
@@ -28,7 +27,7 @@ class _Commands(click.Group):
             ctx.exit(1)
         except KeyboardInterrupt:
             say_stopped()
-            ctx.exit(_INTERRUPTED)
+            ctx.exit(INTERRUPTED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -48,10 +47,11 @@ for _command in (
 
 def main() -> None:
     keep_pandas_out()
+    end_at_second_ctrl_c()
     try:
         catalog(prog_name="catalog")
     except SystemExit as end:
-        if end.code == _INTERRUPTED:
+        if end.code == INTERRUPTED:
             # A shell ends its loop or script only if the command died of the signal itself.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)

@@ -20,6 +20,10 @@ def is_interrupted() -> bool:
     return _interrupted_at is not None
 
 
+def is_interruptible() -> bool:
+    return signal.getsignal(signal.SIGINT) is _interrupt
+
+
 def stop_if_interrupted() -> None:
     if is_interrupted():
         raise KeyboardInterrupt

@@ -2,6 +2,8 @@
 
 import itertools
 import random
+import signal
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler
 
@@ -15,7 +17,7 @@ from benchmarks.s3 import ACCESS_KEY, SECRET_KEY, free_port
 from pipeline.storage.buckets import connection, listing
 from pipeline.support.places import parse_place
 from tests.buckets.conftest import CLIPS
-from tests.support import serving
+from tests.support import CATALOG, serving, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -235,3 +237,27 @@ def test_one_file_of_many_that_cannot_be_fetched_fails_the_run(bucket, proxy, im
     with pytest.raises(pipeline.CatalogError, match="the server answered"):
         pipeline.ingest({"dataset_id": "set", **keys}, f"{bucket.url}/set", f"{bucket.url}/out")
     assert bucket.names("out/set/") == []
+
+
+def test_another_ctrl_c_ends_a_command_that_waits_for_a_silent_bucket(cloud, proxy):
+    asked, ended = threading.Event(), threading.Event()
+
+    def keep_silent(request):
+        asked.set()
+        ended.wait(60)
+
+    def has_ended_after_ctrl_c():
+        ingest.send_signal(signal.SIGINT)
+        return ingest.poll() is not None
+
+    proxy.meddle = keep_silent
+    with subprocess.Popen([*CATALOG, "ingest"], env=cloud.project.env, stderr=subprocess.PIPE, text=True) as ingest:
+        try:
+            assert asked.wait(60)
+            wait_for(has_ended_after_ctrl_c, 30)
+        finally:
+            ended.set()
+        assert ingest.stderr.read() == "Stopped.\n"
+    assert ingest.returncode == 130
+    cloud.run("ingest")
+    assert cloud.texts() == ["first a", "first b", "first c"]

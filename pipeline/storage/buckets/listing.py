@@ -17,6 +17,7 @@ from pipeline.storage.buckets.objects import ObjectState, object_state
 from pipeline.support.filenames import suffix_of
 from pipeline.support.places import BucketPath
 from pipeline.support.stamps import ABSENT, Stamp
+from pipeline.support.stopping import stop_if_interrupted
 from pipeline.support.threads import in_threads
 
 if TYPE_CHECKING:
@@ -117,6 +118,7 @@ class Listing:
         # Consoles make an empty object for each folder, and obstore drops the slash that marks it.
         doubtful: dict[str, ObjectState] = {}
         for path, meta in objects_below(root):
+            stop_if_interrupted()
             self.changed_at = max(self.changed_at, meta["last_modified"].timestamp())
             if meta["size"] or suffix_of(path):
                 self._add(path, ObjectState.of(meta))

@@ -41,15 +41,15 @@ class Found:
             self.choices[row] = files[some][rows[some] == row].tolist()
 
 
-class _Part(NamedTuple):
+class _Chunk(NamedTuple):
     """A chunk of a folder's listing, which is not copied, and a flag for each name that is searched."""
 
     folder: int
-    chunk: str
+    joined: str
     is_searched: bytes
 
     def names(self) -> Iterator[str]:
-        return compress(names_in(self.chunk), self.is_searched)
+        return compress(names_in(self.joined), self.is_searched)
 
 
 class SearchedFiles:
@@ -61,49 +61,51 @@ class SearchedFiles:
         With an `extension`, only files that have it are searched. Without one, `audio` says whether a part of a name,
         such as a stem, may find only audio or only other files.
         """
-        self.tree = tree
+        self.tree = tree.fork()
+        self.views = {start: tree.fork() for start in starts}
+        """By start, the view that has listed all below it."""
         self._audio = None if extension else audio
         self.folders: list[str] = []
         self.tops: list[str] = []
         """For each folder, the one that the search began in."""
-        self._parts: list[_Part] = []
+        self._chunks: list[_Chunk] = []
         ending, numbers = (extension or "").lower(), []
         for start, top in ((start, top) for start, tops in starts.items() for top in tops):
-            for path, folder in tree.walk(top):
-                parts = [_Part(len(self.folders), it, _searched(path, it, ending)) for it in folder.files.chunks]
-                if parts := [part for part in parts if any(part.is_searched)]:
-                    self._parts += parts
+            for path, folder in self.views[start].walk(top):
+                chunks = [_Chunk(len(self.folders), it, _searched(path, it, ending)) for it in folder.files.chunks]
+                if chunks := [chunk for chunk in chunks if any(chunk.is_searched)]:
+                    self._chunks += chunks
                     self.folders.append(path)
                     self.tops.append(top)
                     numbers.append(start)
         self.starts = np.array(numbers, np.int32)
         """For each folder, its start's number."""
-        counts = np.array([part.is_searched.count(True) for part in self._parts], np.intp)
-        self._part_ends = counts.cumsum()
-        self.owners = np.array([part.folder for part in self._parts], np.int32).repeat(counts)
+        counts = np.array([chunk.is_searched.count(True) for chunk in self._chunks], np.intp)
+        self._chunk_ends = counts.cumsum()
+        self.owners = np.array([chunk.folder for chunk in self._chunks], np.int32).repeat(counts)
         """Each file's folder."""
 
     def __len__(self) -> int:
         return len(self.owners)
 
     def names(self) -> Iterator[str]:
-        return chain.from_iterable(map(_Part.names, self._parts))
+        return chain.from_iterable(map(_Chunk.names, self._chunks))
 
     def paths(self, files: Ints) -> list[str]:
-        parts = map(self._parts.__getitem__, self._part_ends.searchsorted(files, "right").tolist())
-        starts, stops = self._spans[files].T.tolist()
+        chunks = map(self._chunks.__getitem__, self._chunk_ends.searchsorted(files, "right").tolist())
+        lefts, rights = self._spans[files].T.tolist()
         return [
-            self.folders[folder] + chunk[start:stop]
-            for (folder, chunk, _), start, stop in zip(parts, starts, stops, strict=True)
+            self.folders[folder] + joined[left:right]
+            for (folder, joined, _), left, right in zip(chunks, lefts, rights, strict=True)
         ]
 
     @cached_property
     def _spans(self) -> Positions:
         """Where each file's name starts and stops in its chunk."""
         spans = np.empty((len(self), 2), np.int32)
-        for part, end in zip(self._parts, self._part_ends.tolist(), strict=True):
-            letters = np.frombuffer(f"/{part.chunk}/".encode("utf-32-le", "surrogatepass"), np.uint32)
-            slashes, searched = np.flatnonzero(letters == ord("/")), np.flatnonzero(bytearray(part.is_searched))
+        for chunk, end in zip(self._chunks, self._chunk_ends.tolist(), strict=True):
+            letters = np.frombuffer(f"/{chunk.joined}/".encode("utf-32-le", "surrogatepass"), np.uint32)
+            slashes, searched = np.flatnonzero(letters == ord("/")), np.flatnonzero(bytearray(chunk.is_searched))
             own = spans[end - len(searched) : end]
             own[:, 0], own[:, 1] = slashes[searched], slashes[searched + 1] - 1
         return spans
@@ -111,9 +113,9 @@ class SearchedFiles:
     def paths_below_starts(self) -> Iterator[tuple[str, Positions]]:
         """Of all the files, some at a time, with the number of each one's start. Each path is followed by a NUL."""
         texts, first = [], 0
-        for part, end in zip(self._parts, self._part_ends.tolist(), strict=True):
-            folder = self.folders[part.folder].removeprefix(self.tops[part.folder])
-            texts.append(folder + f"\0{folder}".join(part.names()) + "\0")
+        for chunk, end in zip(self._chunks, self._chunk_ends.tolist(), strict=True):
+            folder = self.folders[chunk.folder].removeprefix(self.tops[chunk.folder])
+            texts.append(folder + f"\0{folder}".join(chunk.names()) + "\0")
             if end - first >= _FILES_AT_ONCE or end == len(self):
                 yield "".join(texts), self.starts[self.owners[first:end]]
                 texts, first = [], end

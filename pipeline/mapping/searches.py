@@ -1,4 +1,7 @@
-"""Looks for a column's files in all the folders below its bases."""
+"""Looks for a column's files in all the folders below its bases.
+
+A start is a folder that a search goes down from, as it is written. It goes by a number, and may exist in several cases.
+"""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -49,7 +52,7 @@ class Searches:
         """Each search that these starts need, and which of them it covers."""
         with self._lock:
             if self._uncovered:
-                files = SearchedFiles(tree.fork(), self._uncovered, self._extension, self._wants_audio)
+                files = SearchedFiles(tree, self._uncovered, self._extension, self._wants_audio)
                 self._searches.append(Search(files, self._strict))
                 self._first_starts.append(min(self._uncovered))
                 self._uncovered = {}
@@ -80,7 +83,8 @@ class Searcher:
         """`all_rows` reads the source anew."""
         self._tree, self._searches, self._extension = tree, searches, extension
         self._all_rows, self._files_scanned, self._has_read_ahead = all_rows, 0, False
-        self._stamps_taken: dict[Search, int] = {}
+        self._starts_taken: set[int] = set()
+        self._stamps_taken: dict[SearchedFiles, int] = {}
 
     def offer_files(self, matches: Matches, sought: Routed) -> None:
         by_name = sought.where(Route.searches_by_name)
@@ -107,7 +111,7 @@ class Searcher:
     def _offer(self, matches: Matches, part: _Part, found: Found) -> Flags:
         """Returns which of the rows took their file."""
         files, rows = part.search.files, part.sought.rows
-        self._depend_on(part.search)
+        self._depend_on(files, part.starts)
         for at in np.flatnonzero(found.files == AMBIGUOUS).tolist():
             matches.offer_several(int(rows[at]), files.paths(np.array(found.choices[at])), int(found.ranks[at]))
         is_taken = found.files >= 0
@@ -128,12 +132,14 @@ class Searcher:
             for part in self._parts(routed.without(routed.where(Route.searches_by_name).rows)):
                 part.search.contains.expect(matches.values.take(part.sought.rows).to_pylist(), part.starts)
 
-    def _depend_on(self, search: Search) -> None:
-        """A search has a stamp for every folder, so they are taken again only when there are more."""
-        stamps = len(search.files.tree.stamps)
-        if self._stamps_taken.get(search) != stamps:
-            self._stamps_taken[search] = stamps
-            self._tree.depend_on(search.files.tree)
+    def _depend_on(self, files: SearchedFiles, starts: Ints) -> None:
+        """Not on the search's other starts, which may be another source's. Stamps are many, so each is taken once."""
+        for start in set(np.unique(starts).tolist()) - self._starts_taken:
+            self._starts_taken.add(start)
+            self._tree.depend_on(files.views[start])
+        if self._stamps_taken.get(files) != (stamps := len(files.tree.stamps)):
+            self._stamps_taken[files] = stamps
+            self._tree.depend_on(files.tree)
 
 
 def _start_number(route: Route, searches: Searches, turn: int) -> int:

@@ -6,14 +6,14 @@ import pytest
 
 from pipeline.mapping import routing, searches
 from pipeline.readers import blocks
-from tests.support import speech
+from tests.support import speech, write
 
 CLIPS = [(f"s{speaker}", name) for speaker in range(12) for name in ("cat", "dog", "owl", "fox")]
 
 
 @pytest.fixture(autouse=True)
 def _small_batches(monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_CELLS", 24)
+    monkeypatch.setattr(blocks, "_BLOCK_CELLS", 32)
 
 
 @pytest.fixture(params=["with all remembered", "with little remembered"])
@@ -52,3 +52,14 @@ def test_a_name_that_many_files_have_is_reported_with_the_first_of_them(project)
     project.add({"m.csv": "file,text\ncat,meow\n"} | files, columns=speech(path_match_strategy="exact"))
     project.ingest(max_unresolved=1)
     assert project.problems("message") == [("matches 's00/cat.wav', 's01/cat.wav', 's02/cat.wav' and more",)]
+
+
+def test_a_split_goes_stale_only_by_the_folders_that_its_own_rows_search(project):
+    indexes = {"train.csv": "file,text\nlost,both\nlost,ann\n", "test.csv": "file,text\nlost,both\nlost,bo\n"}
+    files = dict.fromkeys(["both/x/cat.wav", "ann/x/cat.wav", "bo/x/cat.wav"], "")
+    keys = {"root_strategy": "multi_split", "splits": ["train", "test"], "splits_file_pattern": "*.csv"}
+    project.add(indexes | files, columns=speech(path_match_strategy="exact"), base_audio_path="${text}", **keys)
+    for folder, stale in (("ann", ["train"]), ("bo", ["test"]), ("both", ["test", "train"])):
+        project.ingest(max_unresolved=1, force=True)
+        write(project.root, {f"{folder}/x/new.wav": ""})
+        assert sorted(it["partition"] for it in project.json("status") if it["status"] == "stale") == stale

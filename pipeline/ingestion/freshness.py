@@ -16,7 +16,7 @@ from pipeline.support.errors import CatalogError
 from pipeline.support.places import Place
 from pipeline.support.stamps import Stamped, digest, digest_stamps
 
-MAPPING_VERSION = 1
+MAPPING_VERSION = 2
 """Raise it when the same cells come to give another table. Each reader has a `version` of its own."""
 
 

@@ -22,6 +22,8 @@ NameKey = Callable[[str], str]
 
 
 class ExactSearch:
+    """Threads share it with no lock. At worst two of them build one index."""
+
     def __init__(self, files: SearchedFiles, strict: bool) -> None:
         self._files, self._strict = files, strict
         self._indexes: dict[tuple[NameKey, int], tuple[NameHashes, Positions]] = {}

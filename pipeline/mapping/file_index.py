@@ -64,7 +64,7 @@ class _Tables:
             if len(new := np.unique(folders[self._table_of[folders] == _NOT_ADDED])):
                 self._add(new)
             tables, table_of = list(self._tables), self._table_of[folders]
-        wanted = names ^ folders
+        wanted = names ^ folders  # So one name has another hash in each folder.
         found = np.zeros(len(wanted), bool)
         for number, table in enumerate(tables):
             own = np.flatnonzero(table_of == number)
@@ -79,7 +79,7 @@ class _Tables:
         table ^= folders.repeat(counts)
         while self._tables and len(self._tables[-1]) <= 2 * len(table):
             table = np.concatenate((self._tables.pop(), table))
-        self._table_of.clip(max=len(self._tables), out=self._table_of)
+        self._table_of.clip(max=len(self._tables), out=self._table_of)  # The merged tables are now this one.
         self._table_of[folders] = np.where(counts, len(self._tables), _NO_FILES)
         if len(table):
             table.sort()

@@ -69,11 +69,11 @@ class Matches:
 
     @cached_property
     def _offered(self) -> npt.NDArray[np.object_]:
-        self._has_offers = True
         return np.full(len(self.values), None, object)
 
     def offer(self, rows: Ints, paths: list[str], ranks: npt.NDArray[np.int16]) -> Flags:
         """Gives rows these paths where they rank above what they have. Returns which were taken."""
+        self._has_offers = True
         offered, held = np.array(paths, object), self.claims["rank"][rows]
         for at in np.flatnonzero((held == ranks) & (self._offered[rows] != offered)).tolist():
             self.offer_several(int(rows[at]), [paths[at]], int(held[at]))

@@ -20,6 +20,8 @@ _ROUTES_KEPT = 1 << 18
 
 
 class Router:
+    """Belongs to one source, since answering a question stamps that source's tree only the first time."""
+
     def __init__(self, layout: Layout) -> None:
         self._layout, self._known = layout, _KnownRoutes()
 

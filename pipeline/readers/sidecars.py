@@ -14,7 +14,6 @@ from pipeline.readers.globbed import FILES_AT_ONCE, Globbed
 from pipeline.schema import FieldName
 from pipeline.storage.names import Names, hashes_of
 from pipeline.storage.patterns import Piece
-from pipeline.storage.spellings import other_spellings
 from pipeline.storage.volume import Folder
 from pipeline.support.filenames import AUDIO_SUFFIXES, fold, stem_of, suffix_of
 from pipeline.support.problems import Kind, Problem
@@ -84,8 +83,9 @@ def find_partners(folder: Folder, names: list[str], strict: bool, sidecars: Name
         partners[at] = None
     if strict or not missing:
         return partners
-    for which, files in other_spellings(folder.files, [names[at] for at in missing]).items():
-        at = missing[which]
+    folded = [fold(names[at]) for at in missing]
+    for which in np.flatnonzero(folder.files.folded.holds(hashes_of(folded))).tolist():
+        at, files = missing[which], folder.files.alike(folded[which])
         is_contested = fold(stem_of(names[at])) in _stems_spelled_two_ways(sidecars or folder.files)
         if len(files) == 1 and not is_contested:
             partners[at] = files[0]

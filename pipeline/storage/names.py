@@ -12,7 +12,7 @@ from itertools import chain, islice
 import numpy as np
 import numpy.typing as npt
 
-from pipeline.support.arrays import Flags
+from pipeline.support.arrays import Flags, positions_in
 from pipeline.support.filenames import fold
 from pipeline.support.stopping import stop_if_interrupted
 
@@ -50,11 +50,7 @@ class Names:
         return cls.of_chunks(chunk for part in parts for chunk in part.chunks)
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(self.lists())
-
-    def lists(self) -> Iterator[list[str]]:
-        """The names, some thousands at a time."""
-        return map(names_in, self.chunks)
+        return chain.from_iterable(map(names_in, self.chunks))
 
     def __len__(self) -> int:
         return sum(chunk.count("/") + 1 for chunk in self.chunks)
@@ -65,10 +61,8 @@ class Names:
 
     def holds(self, hashes: NameHashes) -> Flags:
         found = np.zeros(len(hashes), bool)
-        if self.chunks:
-            order = hashes.argsort()  # Sorted questions walk the table once.
-            wanted = hashes[order]
-            found[order] = self._hashes.take(self._hashes.searchsorted(wanted), mode="clip") == wanted
+        order = hashes.argsort()  # Sorted questions walk the table once.
+        found[order] = positions_in(self._hashes, hashes[order])[1]
         return found
 
     @cached_property

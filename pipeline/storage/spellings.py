@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.storage.names import Names, hashes_of
 from pipeline.storage.tree import Tree
 from pipeline.support.arrays import Flags
 from pipeline.support.filenames import fold, is_text
@@ -36,9 +35,3 @@ def folders_like(tree: Tree, folder: str, strict: bool) -> list[str]:
     for part in folder.split("/")[:-1]:
         paths = [f"{path}{name}/" for path in paths for name in tree.folder(path).folders.alike(fold(part.strip()))]
     return list(filter(is_text, paths))
-
-
-def other_spellings(files: Names, names: Sequence[str]) -> dict[int, list[str]]:
-    """By position in `names`, the files that differ from it at most in case or Unicode form."""
-    folded = list(map(fold, names))
-    return {at: files.alike(folded[at]) for at in np.flatnonzero(files.folded.holds(hashes_of(folded))).tolist()}

@@ -1,5 +1,6 @@
 """The layouts that keep something for each file, at half a million and five million clips with a text file each."""
 
+import json
 import os
 import random
 import statistics
@@ -12,6 +13,7 @@ from benchmarks.ingest import peak_of_ingest
 
 _CLIPS_A_FOLDER = 5_000
 _TEXT = "a small boat left harbour before dawn and nobody saw"
+_SIDECARS = {"root_strategy": "paired_glob", "file_pattern": "**/*.txt", "audio_extension": ".mp3"}
 
 
 def _indexed(source_column, strategy, text_in_files=False):
@@ -25,7 +27,8 @@ def _indexed(source_column, strategy, text_in_files=False):
 
 SCHEMAS = {
     "glob": {"root_strategy": "glob", "file_pattern": "**/*.mp3"},
-    "text-sidecars": {"root_strategy": "paired_glob", "file_pattern": "**/*.txt", "audio_extension": ".mp3"},
+    "text-sidecars": _SIDECARS,
+    "json-sidecars": _SIDECARS | {"format": "json"} | speech("audio_path", "text"),
     "file-content": _indexed("path", "direct", text_in_files=True),
     "exact": _indexed("key", "exact"),
     "contains": _indexed("key", "contains"),
@@ -66,7 +69,7 @@ def _corpus(bench, rows):
 
 def _link(folder, keys):
     folder.mkdir(parents=True)
-    for suffix, content in ((".mp3", ""), (".txt", _TEXT)):
+    for suffix, content in ((".mp3", ""), (".txt", json.dumps({"text": _TEXT}))):
         first = folder / f"{keys[0]}{suffix}"
         first.write_text(content)
         for key in keys[1:]:

@@ -12,7 +12,7 @@ import numpy as np
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
 from pipeline.schema import FieldName
 from pipeline.schema.model import GLOB_SOURCE
-from pipeline.storage.patterns import Matches, Pattern, Piece, match_files
+from pipeline.storage.patterns import Matches, Pattern, Piece, match_files, paths_in
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of
 from pipeline.support.problems import Fault, Problem
@@ -39,10 +39,6 @@ class Globbed(Source):
 
     def row_files(self) -> list[str]:
         return self.matches.paths()
-
-    def path_lists(self, size: int) -> Iterator[list[str]]:
-        for piece in self.matches.pieces(size):
-            yield [folder + name for folder, names in piece for name in names]
 
     def texts(self, paths: list[str]) -> Iterator[tuple[list[int], list[str], list[Problem]]]:
         """A batch at a time: the positions of the readable files, their stripped text, and the others' problems."""
@@ -84,14 +80,15 @@ class Files(Globbed):
         if "content" not in self.schema.wanted:
             yield from map(self._batch, self.matches.pieces(2 * BATCH_ROWS))
             return
-        for paths in self.path_lists(FILES_AT_ONCE):
+        for piece in self.matches.pieces(FILES_AT_ONCE):
+            paths = paths_in(piece)
             for kept, texts, problems in self.texts(paths):
                 batch = self._batch(_by_folder([paths[at] for at in kept]))
                 yield Batch(batch.cells | {"content": text_array(texts)}, batch.files, None, problems)
 
     def _batch(self, piece: Piece) -> Batch:
         """With every field but `content`."""
-        paths = [folder + name for folder, names in piece for name in names]
+        paths = paths_in(piece)
         folder_of_row = np.repeat(np.arange(len(piece)), [len(names) for _, names in piece])
         cells = {}
         for field in self.fields():

@@ -1,8 +1,7 @@
-"""JSON records as rows, and the sources that hold each document whole: sidecars and JSON Lines."""
+"""JSON records as rows, and JSON Lines."""
 
 import json
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import count
@@ -12,13 +11,10 @@ import pyarrow.compute as pc
 
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, find_field, text_array
 from pipeline.readers.blocks import TextFile
-from pipeline.readers.globbed import FILES_AT_ONCE, Globbed
 from pipeline.readers.json_records import Record, as_json, as_texts, flatten, parse_json
 from pipeline.readers.records import CR, NO_BYTE, Dialect
-from pipeline.readers.sidecars import find_partners
 from pipeline.schema import FieldName
 from pipeline.support.errors import CatalogError
-from pipeline.support.filenames import fold
 from pipeline.support.problems import REMEDIES, Fault, Kind, Problem
 from pipeline.support.text import listed, quoted
 
@@ -208,40 +204,6 @@ class JsonLines(JsonSource):
                     yield _malformed(self.origin, line, text, _not_json(error))
                 else:
                     yield from self._item_rows(item, self.origin, line, len(text), {}, count(1))
-
-
-class JsonSidecars(JsonSource, Globbed):
-    def _rows(self) -> Iterator[Row | Problem]:
-        yield from self.matches.problems
-        for paths in self.path_lists(FILES_AT_ONCE):
-            for path, text in zip(paths, self.tree.read_texts(paths, self.schema.encoding), strict=True):
-                yield from self._file_rows(path, text, self._audio_beside(path))
-
-    def _audio_beside(self, path: str) -> Record:
-        """The file with the sidecar's stem: for `a.merged.json`, `a.merged.wav` or else `a.wav`.
-
-        It is not `a.wav` if that could be another sidecar's, as with `a.1.json` beside `a.2.json` or `a.json`.
-        """
-        if not (extension := self.schema.audio_extension) or "audio_path" not in self.schema.wanted:
-            return {}
-        parent = path[: path.rfind("/") + 1]
-        folder, stems = self.tree.folder(parent), _stems(path)
-        for stem in stems:
-            if stem != stems[0] and self._sidecars_by_stem[fold(stem)] > 1:
-                break
-            if found := find_partners(folder, [stem.removeprefix(parent) + extension], self.schema.strict)[0]:
-                return {"audio_path": self.tree.root.address_of(parent + found)}
-        return {"audio_path": self.tree.root.address_of((stems[0] if stems else path) + extension)}
-
-    @cached_property
-    def _sidecars_by_stem(self) -> Counter[str]:
-        return Counter(fold(stem) for path in self.matches.paths() for stem in _stems(path))
-
-
-def _stems(path: str) -> list[str]:
-    """The path up to each dot in its name, longest first."""
-    name_start = path.rfind("/") + 1
-    return [path[:at] for at in reversed(range(name_start + 1, len(path))) if path[at] == "."]
 
 
 @lru_cache(maxsize=256)

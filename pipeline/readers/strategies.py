@@ -8,7 +8,7 @@ from pipeline.readers.globbed import Files
 from pipeline.readers.index_files import IndexFiles
 from pipeline.readers.joined_file import JoinedFiles
 from pipeline.readers.joins import Joined
-from pipeline.readers.json_sources import JsonSidecars
+from pipeline.readers.json_sidecars import JsonSidecars
 from pipeline.readers.kaldi_folder import KaldiFolders, data_folders
 from pipeline.readers.kaldi_utterances import RECORDINGS
 from pipeline.readers.registry import reader_for

@@ -20,6 +20,10 @@ Piece = list[tuple[str, list[str]]]
 """Runs with their names spelled out."""
 
 
+def paths_in(runs: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
+    return [folder + name for folder, names in runs for name in names]
+
+
 class Pattern:
     def __init__(self, pattern: str, strict: bool) -> None:
         flags = 0 if strict else re.IGNORECASE
@@ -60,7 +64,7 @@ class Matches:
     problems: list[Problem] = field(default_factory=list)
 
     def paths(self) -> list[str]:
-        return [folder + name for folder, names in self.runs for name in names]
+        return paths_in(self.runs)
 
     def pieces(self, size: int) -> Iterator[Piece]:
         """The runs, spelled out `size` files at a time."""

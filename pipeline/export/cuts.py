@@ -42,7 +42,7 @@ class Cuts:
         self.first_failure: str | None = None
         self._conversion = conversion
         self._has_replacements = False
-        self._list = sqlite3.connect(scratch / "cuts.sqlite")
+        self._list = sqlite3.connect(scratch / "cuts.sqlite", check_same_thread=False)  # One thread at a time.
         self._list.execute("pragma journal_mode = off")
         self._list.execute("pragma cache_size = -50000")
         self._list.execute(

@@ -1,7 +1,8 @@
 """A folder that `datasets.load_dataset` opens: `data/<split>-00000-of-00001.parquet`, with any audio inside."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from pipeline.catalog.manifest import Version
 from pipeline.export.destinations import Destination
 from pipeline.export.embedding import SHARD_BYTES, with_clips
 from pipeline.export.plan import Plan
+from pipeline.support.threads import ahead
 
 AUDIO = "audio"
 ROW_GROUP_BYTES = 4_000_000  # Memory for much more is given back to the system after each group, and faulted in again.
@@ -29,7 +31,8 @@ def column_names(version: Version) -> dict[str, str]:
 
 
 def write_speech(plan: Plan, destination: Destination, split: str) -> list[str]:
-    return _write_shards(_groups_with_audio(plan), destination, split)
+    with closing(ahead(_groups_with_audio(plan))) as groups:
+        return _write_shards(groups, destination, split)
 
 
 def write_text(tables: Iterable[pa.Table], destination: Destination, split: str) -> list[str]:
@@ -71,7 +74,7 @@ def _groups_of_text(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
             yield plain[start : start + rows]
 
 
-def _groups_with_audio(plan: Plan) -> Iterator[pa.Table]:
+def _groups_with_audio(plan: Plan) -> Generator[pa.Table, None, None]:
     columns = column_names(plan.partition.version)
     for table, clips in with_clips(plan):
         names, contents = [], []

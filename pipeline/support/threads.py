@@ -25,12 +25,16 @@ def result_of(future: Future[Result]) -> Result:
 
 def ahead(items: Generator[Item, None, None], count: int = 1) -> Generator[Item, None, None]:
     """Yields `items` in order, making the next `count` in another thread while the caller uses this one."""
-    pool = ThreadPoolExecutor(1)
+    pool, context = ThreadPoolExecutor(1), copy_context()
+
+    def make_next() -> Item | None:
+        return context.run(lambda: next(items, None))
+
     try:
-        upcoming = deque(pool.submit(next, items, None) for _ in range(count))
+        upcoming = deque(pool.submit(make_next) for _ in range(count))
         while (item := result_of(upcoming.popleft())) is not None:
             stop_if_interrupted()
-            upcoming.append(pool.submit(next, items, None))
+            upcoming.append(pool.submit(make_next))
             yield item
     finally:
         pool.shutdown(cancel_futures=True)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import resource
+import statistics
 import sys
 
 import numpy as np
@@ -80,8 +81,12 @@ def _compare(title, peer, theirs, ours):
 
 
 def export_hf(bench):
-    bench.publish_clips(20_000)
-    _compare("MP3s into Parquet", "`datasets`", _theirs(bench, _DATASETS), _ours(bench, "hf"))
+    theirs, ours = [], []
+    for _ in range(5):
+        bench.publish_clips(20_000)
+        theirs.append(_theirs(bench, _DATASETS))
+        ours.append(_ours(bench, "hf"))
+    _compare("MP3s into Parquet", "`datasets`", statistics.median_low(theirs), statistics.median_low(ours))
 
 
 def export_shards(bench):

@@ -1,5 +1,6 @@
 """The `catalog` command. Each command imports what it needs as it runs, so that `--help` answers at once."""
 
+import gc
 import signal
 from typing import Any
 
@@ -55,4 +56,5 @@ def main() -> None:
             # A shell ends its loop or script only if the command died of the signal itself.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
+        gc.freeze()  # Or Python's exit would spend a tenth of a second looking for garbage.
         raise

@@ -64,8 +64,10 @@ class BucketVolume(Volume):
                 self._fetched.pop(path, None)
 
     def _fetch_if_small(self, path: str) -> tuple[bytes, ObjectState] | None:
-        if path in self._kept or self.stamp(path)[0] > _MAX_FETCHED_BYTES:
-            return self._kept.get(path)
+        if path in self._kept:
+            return self._kept[path]
+        if self.stamp(path)[0] > _MAX_FETCHED_BYTES:
+            return None
         try:
             content, state = read_object(self._place / path)
         except (FileNotFoundError, BucketError):

@@ -136,6 +136,7 @@ class _BestFiles:
 
 
 def _one_of_each(keys: NameHashes) -> Flags:
+    """Not `is_first`, which takes a key of 0 for no value. Here the empty value has that key, and needs an answer."""
     order, is_chosen = keys.argsort(), np.ones(len(keys), bool)
     in_order = keys[order]
     is_chosen[order[1:][in_order[1:] == in_order[:-1]]] = False

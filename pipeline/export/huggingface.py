@@ -11,12 +11,13 @@ import pyarrow.parquet as pq
 
 from pipeline.catalog.manifest import Version
 from pipeline.export.destinations import Destination
-from pipeline.export.embedding import SHARD_BYTES, with_clips
+from pipeline.export.embedding import SHARD_BYTES, Clip, with_clips
 from pipeline.export.plan import Plan
+from pipeline.storage.disk_directory import write_back
 from pipeline.support.threads import ahead
 
 AUDIO = "audio"
-ROW_GROUP_BYTES = 4_000_000  # Memory for much more is given back to the system after each group, and faulted in again.
+ROW_GROUP_BYTES = 4_000_000
 _FEATURES = {"huggingface": json.dumps({"info": {"features": {AUDIO: {"_type": "Audio"}}}})}
 
 
@@ -55,12 +56,12 @@ def _write_shards(groups: Iterator[pa.Table], destination: Destination, split: s
 def _write_shard(path: Path, first: pa.Table, more: Iterator[pa.Table]) -> None:
     # Audio is compressed already.
     codecs = {field.name: "snappy" for field in first.schema if not pa.types.is_struct(field.type)}
-    with pq.ParquetWriter(
-        path, first.schema, compression=codecs, use_dictionary=list(codecs), write_statistics=False
-    ) as writer:
+    options = {"compression": codecs, "use_dictionary": list(codecs), "write_statistics": False}
+    with pa.OSFile(str(path), "wb") as file, pq.ParquetWriter(file, first.schema, **options) as writer:
         size = 0
         for group in chain([first], more):
             writer.write_table(group)
+            write_back(file.fileno())
             size += group.nbytes
             if size >= SHARD_BYTES:
                 return
@@ -77,20 +78,25 @@ def _groups_of_text(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 def _groups_with_audio(plan: Plan) -> Generator[pa.Table, None, None]:
     columns = column_names(plan.partition.version)
     for table, clips in with_clips(plan):
-        names, contents = [], []
-        size = 0
-        for stop, (name, content) in enumerate(clips, 1):
-            names.append(name)
-            contents.append(content)
-            size += len(content)
-            if size >= ROW_GROUP_BYTES or stop == len(table):
-                parts = [pa.array(contents, pa.binary()), pa.array(names, pa.string())]
-                rows = table[stop - len(names) : stop]
-                others = {exported: _plain(rows[column]) for column, exported in columns.items()}
-                yield pa.table(
-                    {AUDIO: pa.StructArray.from_arrays(parts, ["bytes", "path"])} | others, metadata=_FEATURES
-                )
-                names, contents, size = [], [], 0
+        start = 0
+        while len(audio := _next_audio(clips)):
+            rows = table.slice(start, len(audio))
+            others = {exported: _plain(rows[column]) for column, exported in columns.items()}
+            yield pa.table({AUDIO: audio} | others, metadata=_FEATURES)
+            start += len(audio)
+
+
+def _next_audio(clips: Iterator[Clip]) -> pa.StructArray:
+    """Enough for a row group. Each clip is copied out at once, so that the next is read into the same warm memory."""
+    names, ends, contents = [], [0], pa.BufferOutputStream()
+    for name, content in clips:
+        names.append(name)
+        ends.append(ends[-1] + contents.write(content))
+        if ends[-1] >= ROW_GROUP_BYTES:
+            break
+    offsets = pa.array(ends, pa.int32()).buffers()[1]
+    sounds = pa.Array.from_buffers(pa.binary(), len(names), [None, offsets, contents.getvalue()])
+    return pa.StructArray.from_arrays([sounds, pa.array(names, pa.string())], ["bytes", "path"])
 
 
 def _plain(values: pa.ChunkedArray) -> pa.ChunkedArray:

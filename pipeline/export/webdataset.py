@@ -10,9 +10,11 @@ from pathlib import Path
 from pipeline.export.destinations import Destination
 from pipeline.export.embedding import SHARD_BYTES, with_clips
 from pipeline.export.plan import Plan
+from pipeline.storage.disk_directory import write_back
 from pipeline.support.filenames import suffix_of
 
 SHARD_ROWS = 10_000
+_BUFFER_BYTES = 2 << 20
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 Sample = dict[str, bytes]
@@ -30,12 +32,16 @@ def write_webdataset(plan: Plan, destination: Destination, split: str) -> list[s
 
 
 def _write_shard(path: Path, samples: Iterator[Sample]) -> None:
-    with tarfile.open(path, "w", encoding="utf-8") as shard:
+    with open(path, "wb", _BUFFER_BYTES) as file, tarfile.open(fileobj=file, mode="w", encoding="utf-8") as shard:
+        written_back = 0
         for sample in samples:
             for name, content in sample.items():
                 member = tarfile.TarInfo(name)
                 member.size = len(content)
                 shard.addfile(member, io.BytesIO(content))
+            if shard.offset - written_back >= _BUFFER_BYTES:
+                write_back(file.fileno())
+                written_back = shard.offset
             if shard.offset >= SHARD_BYTES:
                 return
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -109,6 +110,15 @@ class DiskDirectory(Directory):
             yield draft
         finally:
             draft.unlink(missing_ok=True)
+
+
+def write_back(descriptor: int) -> None:
+    """Starts a growing file's way to the disk, and frees the memory of what has arrived.
+
+    Otherwise a large export would push all else out of the page cache, and wait for the disk only at its end.
+    """
+    if sys.platform == "linux":
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def sync(path: Path) -> None:

@@ -61,19 +61,19 @@ class Delimited(Source):
         may_mix_quotes = not self.schema.quoting and (layout.dialect.quoting or self._file.has_quote)
         for records in self._file.records(layout.dialect):
             self._file.check_quotes(records)
-            counts, filled, lines = records.counts, records.filled, records.lines[:-1]
-            is_row = (filled > 0) & (lines > layout.header_line)
+            counts, lines = records.counts, records.lines[:-1]
+            is_row = ~records.is_blank & (lines > layout.header_line)
             problems: list[Problem] = []
             if not self.schema.quoting:
                 merged = is_row & merged_records(records, layout.width)
                 problems += self._merged(records, merged)
                 is_row &= ~merged
-            malformed = is_row & ((counts < layout.needed) | ((counts > layout.width) & (filled > layout.named)))
+            malformed = is_row & _is_malformed(records, layout)
             kept = np.flatnonzero(is_row & ~malformed)
             short = np.flatnonzero(counts[kept] < layout.named)
             problems += self._ragged(Kind.MALFORMED_ROW, records, np.flatnonzero(malformed), None, layout.named)
             problems += self._ragged(Kind.SHORT_ROW, records, kept[short], short, layout.named)
-            cells = {name: records.column(position, kept) for name, position in layout.positions.items()}
+            cells = dict(zip(layout.positions, records.columns(layout.positions.values(), kept), strict=True))
             kept_lines = lines[kept]
             if may_mix_quotes:
                 mixed_quotes.see(records, cells.values(), kept_lines)
@@ -179,6 +179,13 @@ class Delimited(Source):
             if len(head) >= HEADER_LINES:
                 break
         return head
+
+
+def _is_malformed(records: Records, layout: Layout) -> Flags:
+    is_long = records.counts > layout.width
+    if is_long.any():
+        is_long &= records.filled > layout.named
+    return is_long | (records.counts < layout.needed)
 
 
 def _head_rows(head: list[tuple[Records, int]]) -> Iterator[HeadRow]:

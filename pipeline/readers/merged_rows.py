@@ -94,5 +94,5 @@ def _key_shapes(records: Records, lines: Ints, is_key_last: Flags) -> Ints:
     literal = Records(records.data, replace(records.dialect, quoting=False), records.first_line)
     positions = np.where(is_key_last[lines], literal.counts[lines] - 1, 0)
     shapes = np.full(len(is_key_last), Shape.NO_KEY)
-    shapes[lines] = shapes_of(literal.column(positions, lines))
+    shapes[lines] = shapes_of(*literal.columns([positions], lines))
     return shapes

@@ -14,6 +14,7 @@ This finds the offsets of all cells with array operations instead, so clean and 
    cell. Taking every other item copies out `x,y` and `z`, and no Python string is made.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,10 +26,11 @@ import pyarrow.compute as pc
 from pipeline.support.arrays import Flags, Ints
 
 Bytes = npt.NDArray[np.uint8]
+Offsets = npt.NDArray[np.integer]
 QUOTE, SPACE, CR, LF = b'" \r\n'
 # Neither byte occurs in UTF-8. The first stands in for a separator of several bytes.
 LONG_SEPARATOR, NO_BYTE = 0xFF, 0xFE
-_SLICE_BYTES = 512 << 10
+_SLICE_BYTES = 256 << 10
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Quotes:
         # Less the quotes that open and close, so that an empty `""` does not count.
         self.doubled = bool((run_ends - run_starts - opening - closing > 1).any())
 
-    def cover(self, positions: Ints) -> Flags:
+    def cover(self, positions: Offsets) -> Flags:
         """Which of these sorted positions lie between quotes."""
         opened = np.bincount(np.searchsorted(positions, self.opens), minlength=len(positions) + 1)
         closed = np.bincount(np.searchsorted(positions, self.closes), minlength=len(positions) + 1)
@@ -117,7 +119,8 @@ class Records:
         self._first = last - self.counts + 1
         self._bounds = np.concatenate(([0], breaks[last] + 1))
         self.size = int(self._bounds[-1])
-        starts = np.zeros(len(breaks), np.intp)
+        starts = np.empty_like(breaks)
+        starts[:1] = 0
         np.add(breaks[:-1], 1, out=starts[1:])
         self._starts = _skip(data, starts, dialect.padding, 1) if is_padded else starts
         self._ends = breaks.copy() if self.quotes else breaks  # Quoted cells are looked up in `breaks` below.
@@ -133,7 +136,7 @@ class Records:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def line_at(self, positions: Ints) -> Ints:
+    def line_at(self, positions: Offsets) -> Ints:
         return np.searchsorted(self._newlines, positions) + self.first_line
 
     @cached_property
@@ -168,14 +171,19 @@ class Records:
         last_filled = np.maximum.reduceat(cell_numbers, self._first)
         return np.maximum(last_filled - self._first, 0)
 
+    @cached_property
+    def is_blank(self) -> Flags:
+        is_blank: Flags = self._ends.take(self._first) == self._starts.take(self._first)
+        return self.filled == 0 if is_blank.any() else is_blank
+
     def is_quoted(self, record: int) -> list[bool]:
         return list(self._quoted[self._first[record] :][: self.counts[record]])
 
-    def column(self, position: int | Ints, records: Ints) -> pa.Array:
-        """One cell of each record, null where it is empty or missing."""
-        counts = self.counts.take(records)
-        cells = self._first.take(records) + np.minimum(position, counts - 1)
-        return self._cells(cells, counts > position)
+    def columns(self, positions: Iterable[int | Ints], records: Ints) -> Iterator[pa.Array]:
+        """For each position, one cell of each record, null where it is empty or missing."""
+        firsts, last_positions = self._first.take(records), self.counts.take(records) - 1
+        for position in positions:
+            yield self._cells(firsts + np.minimum(position, last_positions), position <= last_positions)
 
     def cells(self, record: int) -> list[str]:
         cells = np.arange(self.counts[record]) + self._first[record]
@@ -210,25 +218,25 @@ class Records:
         return values.view(pa.string())
 
 
-def _find_breaks(data: Bytes, dialect: Dialect) -> tuple[Ints, Flags, bool]:
+def _find_breaks(data: Bytes, dialect: Dialect) -> tuple[Offsets, Flags, bool]:
     """Where the separators and newlines are, which are newlines, and whether any cell may start with padding.
 
     A slice at a time, so that all of this happens in the processor's cache.
     """
-    found, newlines, is_padded = [np.empty(0, np.intp)], [np.empty(0, bool)], False
+    found, newlines, is_padded = [np.empty(0, np.int32)], [np.empty(0, bool)], False
     for start in range(0, len(data), _SLICE_BYTES):
         piece = data[start : start + _SLICE_BYTES]
         is_break = (piece == dialect.mark) | (piece == LF)
         if dialect.newline == CR:
             is_break |= piece == CR
         at = is_break.nonzero()[0]
-        found.append(at + start)
+        found.append(at.astype(np.int32) + start)  # Half the size makes each later pass quicker.
         newlines.append(piece.take(at) != dialect.mark)
-        is_padded = is_padded or data[0] == dialect.padding or dialect.padding in data.take(found[-1] + 1, mode="clip")
+        is_padded = is_padded or data[0] == dialect.padding or dialect.padding in data[start:].take(at + 1, mode="clip")
     return np.concatenate(found), np.concatenate(newlines), bool(is_padded)
 
 
-def _skip(data: Bytes, positions: Ints, byte: int, step: int, dialect: Dialect | None = None) -> Ints:
+def _skip(data: Bytes, positions: Offsets, byte: int, step: int, dialect: Dialect | None = None) -> Offsets:
     """Moves each position along while it stands on `byte`, unless that is the dialect's newline."""
     moving = np.flatnonzero(data[positions] == byte)
     if not len(moving) or (dialect and dialect.newline == byte):

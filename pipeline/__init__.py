@@ -1,12 +1,13 @@
 """Turns dataset schemas and raw corpora into checked Parquet."""
 
-from typing import TYPE_CHECKING, Any
-
-from pipeline.support.errors import CatalogError, DataLoadWarning, SchemaValidationWarning, TaskValidationWarning
-
+TYPE_CHECKING = False  # Not from `typing`, which would be a third of a worker process's start.
 if TYPE_CHECKING:
+    from typing import Any
+
     from pipeline.api import export_dataset, ingest, load, query, read
     from pipeline.storage.published import open as open  # Not in `__all__`, where it would hide the built-in.
+    from pipeline.support.errors import CatalogError, DataLoadWarning, SchemaValidationWarning, TaskValidationWarning
+
 
 __all__ = [
     "CatalogError",
@@ -21,12 +22,16 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     # On first use, so that `catalog --help` does not wait for Arrow.
     if name in ("export_dataset", "ingest", "load", "query", "read"):
         from pipeline import api
 
         return getattr(api, name)
+    if name in __all__:
+        from pipeline.support import errors
+
+        return getattr(errors, name)
     if name == "open":
         from pipeline.storage import published
 

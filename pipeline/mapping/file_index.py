@@ -1,25 +1,28 @@
 """Says of many pairs of a folder and a name at once whether the file is there."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 
 from pipeline.storage.names import NameHashes, Names, hashes_of
 from pipeline.storage.tree import Tree
 from pipeline.storage.volume import NO_NAMES
-from pipeline.support.arrays import Flags, Ints, positions_in
+from pipeline.support.arrays import Flags, Ints, distinct_numbers
 from pipeline.support.filenames import fold
+from pipeline.support.hash_set import HashSet
 
 _NOT_ADDED, _NO_FILES = -1, -2
 
 
 class FileIndex:
-    """A dataset's sources share it. A folder goes by its number, which is its position in `folders`."""
+    """A dataset's sources share it. A folder goes by its number, which `number_of` gives."""
 
     def __init__(self) -> None:
-        self.folders: list[str] = []
+        self._folders: list[str] = []
+        self._folder_column = pa.array([], pa.string())
         self._listings: list[Names] = []
         self._numbers: dict[str, int] = {}
         self._lock = threading.Lock()
@@ -30,23 +33,34 @@ class FileIndex:
         files = tree.folder(folder).files
         with self._lock:
             if folder not in self._numbers:
-                self._numbers[folder] = len(self.folders)
-                self.folders.append(folder)
+                self._numbers[folder] = len(self._folders)
+                self._folders.append(folder)
                 self._listings.append(files)
             return self._numbers[folder]
+
+    def folders_of(self, numbers: Ints) -> str | pa.Array:
+        """One text if they are all the same."""
+        if len(numbers) and (numbers == numbers[0]).all():
+            return self._folders[numbers[0]]
+        with self._lock:
+            if new := self._folders[len(self._folder_column) :]:
+                self._folder_column = pa.concat_arrays([self._folder_column, pa.array(new, pa.string())])
+            return self._folder_column.take(numbers)
 
     def holds(self, folders: Ints, names: NameHashes) -> Flags:
         return self._as_stored.hold(folders, names)
 
-    def spellings(self, folders: Ints, names: Sequence[str]) -> Iterator[tuple[int, str]]:
-        """Each position in `names` with each path that differs from it at most in case or Unicode form."""
+    def spellings(self, folders: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:
+        """Pairs of a position in `names` and a path that differs from it at most in case or Unicode form."""
         folded, numbers = list(map(fold, names)), folders.tolist()
         hashes = hashes_of(folded)
-        for at in np.flatnonzero(self._as_stored.hold(folders, hashes)).tolist():
-            yield at, self.folders[numbers[at]] + folded[at]
+        positions = np.flatnonzero(self._as_stored.hold(folders, hashes)).tolist()
+        paths = [self._folders[numbers[at]] + folded[at] for at in positions]
         for at in np.flatnonzero(self._refolded.hold(folders, hashes)).tolist():
             for name in self._listings[numbers[at]].other_spellings(folded[at]):
-                yield at, self.folders[numbers[at]] + name
+                positions.append(at)
+                paths.append(self._folders[numbers[at]] + name)
+        return np.array(positions, np.intp), paths
 
 
 class _Tables:
@@ -54,33 +68,36 @@ class _Tables:
 
     def __init__(self, listings: list[Names], names_of: Callable[[Names], Names]) -> None:
         self._listings, self._names_of, self._lock = listings, names_of, threading.Lock()
-        self._tables: list[NameHashes] = []
+        self._tables: list[HashSet] = []
         self._table_of: Ints = np.zeros(0, np.intp)
         """By folder."""
 
     def hold(self, folders: Ints, names: NameHashes) -> Flags:
         with self._lock:
             self._table_of = np.append(self._table_of, np.full(len(self._listings) - len(self._table_of), _NOT_ADDED))
-            if len(new := np.unique(folders[self._table_of[folders] == _NOT_ADDED])):
-                self._add(new)
+            if (is_new := self._table_of[folders] == _NOT_ADDED).any():
+                self._add(distinct_numbers(folders[is_new]))
             tables, table_of = list(self._tables), self._table_of[folders]
-        wanted = names ^ folders  # So one name has another hash in each folder.
+        wanted = names ^ _folder_hashes(folders)
         found = np.zeros(len(wanted), bool)
         for number, table in enumerate(tables):
             own = np.flatnonzero(table_of == number)
-            own = own[wanted[own].argsort()]  # Sorted questions walk a table once.
-            found[own] = positions_in(table, wanted[own])[1]
+            found[own] = table.holds(wanted[own])
         return found
 
     def _add(self, folders: Ints) -> None:
         listings = [self._names_of(self._listings[number]) for number in folders.tolist()]
         counts = np.array(list(map(len, listings)))
         table = np.fromiter(map(hash, chain.from_iterable(listings)), np.int64, counts.sum())
-        table ^= folders.repeat(counts)
+        table ^= _folder_hashes(folders).repeat(counts)
         while self._tables and len(self._tables[-1]) <= 2 * len(table):
-            table = np.concatenate((self._tables.pop(), table))
+            table = np.concatenate((self._tables.pop().hashes, table))
         self._table_of.clip(max=len(self._tables), out=self._table_of)  # The merged tables are now this one.
         self._table_of[folders] = np.where(counts, len(self._tables), _NO_FILES)
         if len(table):
-            table.sort()
-            self._tables.append(table)
+            self._tables.append(HashSet(table))
+
+
+def _folder_hashes(folders: Ints) -> NameHashes:
+    """They give one name quite another hash in each folder. The product wraps around."""
+    return folders * 0x5851F42D4C957F2D

@@ -43,9 +43,9 @@ class Matches:
         self.claims: Table = np.zeros(len(values), LOOSE_CLAIM)
         """By row. Only a row that was not found where it says has one."""
         self.claims["rank"] = _NO_CLAIM
-        self._folders: list[str] = []
-        self._suffixes: list[str] = []
+        self._placed: list[pa.Array] = []
         self._place_of = np.full(len(values), -1)
+        """Each row's position among all the paths in `_placed`."""
         self._hashes: dict[str, NameHashes] = {}
         self._choices: dict[int, list[str]] = {}
         self._has_offers = False
@@ -55,13 +55,17 @@ class Matches:
             self._hashes[suffix] = hashes_of(surrounded(self.names, "", suffix).to_pylist())
         return self._hashes[suffix]
 
-    def place(self, rows: Ints, folders: list[str], folder_of: Ints, suffix: str) -> None:
-        """For files that have the name that was written. `folder_of` gives each row's position in `folders`."""
-        if len(rows):
-            distinct = pa.array(folder_of).dictionary_encode()
-            self._place_of[rows] = len(self._folders) + distinct.indices.to_numpy()
-            self._folders += [folders[number] for number in distinct.dictionary.to_pylist()]
-            self._suffixes += [suffix] * len(distinct.dictionary)
+    def place(self, rows: Ints, folders: str | pa.Array, suffix: str) -> None:
+        """For files that have the name that was written, in one folder or in one for each row. Rows are in order."""
+        if not len(rows):
+            return
+        names = self.names if len(rows) == len(self.names) else self.names.take(rows)
+        if isinstance(folders, str):
+            paths = surrounded(names, folders, suffix)
+        else:
+            paths = pc.binary_join_element_wise(folders, names, suffix, "")
+        self._place_of[rows] = sum(map(len, self._placed)) + np.arange(len(rows))
+        self._placed.append(paths)
 
     def has_no_offer(self, rows: Ints) -> Flags:
         has_none: Flags = self.claims["rank"][rows] == _NO_CLAIM
@@ -98,11 +102,10 @@ class Matches:
         self._offered[row], self._place_of[row], self.claims["rank"][row] = None, -1, rank
 
     def _placed_paths(self) -> pa.Array:
-        if len(self._folders) == 1 and self._place_of.min() == 0:
-            return surrounded(self.names, self._folders[0], self._suffixes[0])
-        which = pa.array(self._place_of, mask=self._place_of < 0)
-        folders, suffixes = text_array(self._folders).take(which), text_array(self._suffixes).take(which)
-        return pc.binary_join_element_wise(folders, self.names, suffixes, "")
+        if len(self._placed) == 1 and self._place_of.min() == 0:
+            return self._placed[0]
+        paths = pa.concat_arrays(self._placed or [text_array([])])
+        return paths.take(pa.array(self._place_of, mask=self._place_of < 0))
 
     def finish(self) -> "Files":
         paths = self._placed_paths()

@@ -22,6 +22,7 @@ from pipeline.storage.names import hashes_of
 from pipeline.storage.path_columns import slashed, surrounded
 from pipeline.storage.spellings import is_on_this_machine
 from pipeline.storage.tree import Tree
+from pipeline.support.arrays import Ints
 from pipeline.support.problems import Fault, Kind
 from pipeline.support.text import quoted
 
@@ -99,7 +100,7 @@ class Resolver:
                 folders = trying.each(_place_number, self._index, self._tree, turn)
                 is_found = self._index.holds(folders, matches.name_hashes(suffix)[trying.rows])
                 found = trying.only(is_found)
-                matches.place(found.rows, self._index.folders, folders[is_found], suffix)
+                matches.place(found.rows, self._index.folders_of(folders[is_found]), suffix)
                 matches.claims["rank"][found.where(Route.is_fallback, turn).rows] = FALLBACK
                 missing = missing.without(found.rows)
         return missing
@@ -110,28 +111,30 @@ class Resolver:
             for turn in count():
                 if not (trying := missing.where(Route.has_spelling, turn, 0)):
                     break
-                spellings = self._spellings(matches, trying, turn, suffix)
-                missing = missing.without(np.array(list(spellings), np.intp))
-                matches.faults |= {row: ambiguity(paths) for row, paths in spellings.items() if len(paths) > 1}
-                taken = trying.only(np.isin(trying.rows, [row for row, paths in spellings.items() if len(paths) == 1]))
+                rows, paths = self._spellings(matches, trying, turn, suffix)
+                missing = missing.without(rows)
+                matches.faults |= _ambiguities(rows, paths)
+                taken = trying.only(np.bincount(rows, minlength=len(matches.values))[trying.rows] == 1)
+                path_of = dict(zip(rows.tolist(), paths, strict=True))
                 likeness = Likeness.OTHER_CASE_WITH_EXTENSION if suffix else Likeness.OTHER_CASE
-                paths = [spellings[row][0] for row in taken.rows.tolist()]
+                paths = [path_of[row] for row in taken.rows.tolist()]
                 matches.offer(taken.rows, paths, taken.each(_rank, likeness).astype(np.int16))
                 names = hashes_of(_trimmed_names(matches, taken, suffix))
                 matches.claims["value"][taken.rows] = names ^ taken.each(_respelled_place_hash, turn)
                 matches.claims["flaws"][taken.rows] = turn > 0
         return missing
 
-    def _spellings(self, matches: Matches, trying: Routed, turn: int, suffix: str) -> dict[int, list[str]]:
-        """By row, its files in all the folders that one of its places stands for."""
-        spellings: dict[int, list[str]] = defaultdict(list)
+    def _spellings(self, matches: Matches, trying: Routed, turn: int, suffix: str) -> tuple[Ints, list[str]]:
+        """Pairs of a row and a file, from all the folders that one of the row's places stands for."""
+        rows, paths = [], []
         for spelling in count():
             if not (trying := trying.where(Route.has_spelling, turn, spelling)):
                 break
-            folders, rows = trying.each(_spelling_number, self._index, self._tree, turn, spelling), trying.rows.tolist()
-            for at, path in self._index.spellings(folders, _trimmed_names(matches, trying, suffix)):
-                spellings[rows[at]].append(path)
-        return spellings
+            folders = trying.each(_spelling_number, self._index, self._tree, turn, spelling)
+            positions, found = self._index.spellings(folders, _trimmed_names(matches, trying, suffix))
+            rows.append(trying.rows[positions])
+            paths += found
+        return np.concatenate(rows), paths
 
     def _to_search(self, matches: Matches, missing: Routed) -> Routed:
         """Not a path to a file that does exist outside the dataset."""
@@ -156,7 +159,7 @@ class Resolver:
             matches.faults[row] = Fault(Kind.UNRESOLVED_PATH, message)
         if self.column.dtype == "file_path":
             folders = missing.each(_expected_number, self._index, self._tree)
-            matches.place(missing.rows, self._index.folders, folders, "")
+            matches.place(missing.rows, self._index.folders_of(folders), "")
 
     def _report_searched(self, matches: Matches, missing: Routed) -> None:
         for row, route in missing:
@@ -168,6 +171,14 @@ def _routed(question: Question, router: Router) -> Routed:
     """The rows that have a value."""
     matches, bases, homes = question
     return router.route([matches.heads, homes, *map(slashed, bases)], np.flatnonzero(matches.is_filled))
+
+
+def _ambiguities(rows: Ints, paths: list[str]) -> dict[int, Fault]:
+    """Of the rows that are paired with several files."""
+    choices = defaultdict(list)
+    for at in np.flatnonzero(np.bincount(rows)[rows] > 1).tolist():
+        choices[int(rows[at])].append(paths[at])
+    return {row: ambiguity(own) for row, own in choices.items()}
 
 
 def _trimmed_names(matches: Matches, some: Routed, suffix: str) -> list[str]:

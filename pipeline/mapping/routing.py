@@ -6,37 +6,37 @@ are kept in an array by the route's number, and a later batch only picks them ou
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.mapping.route import Layout, Route
-from pipeline.support.arrays import Flags, Ints
+from pipeline.support.arrays import Flags, Ints, distinct_numbers
 
 Key: TypeAlias = str | pa.Array | None
 """An argument of `Route`: a column, or the same for all rows."""
 _ROUTES_KEPT = 1 << 18
+_NOT_IN_TEXT = b"\xff"
 
 
 class Router:
     """Belongs to one source, since answering a question stamps that source's tree only the first time."""
 
     def __init__(self, layout: Layout) -> None:
-        self._layout, self._known = layout, _KnownRoutes()
+        self._layout, self._known = layout, _KnownRoutes(layout)
 
     def route(self, keys: Sequence[Key], rows: Ints) -> "Routed":
         if len(self._known.routes) > _ROUTES_KEPT:
-            self._known = _KnownRoutes()
-        distinct, distinct_of = _distinct(keys, rows)
-        numbers, routes = self._known.numbers, self._known.routes
-        own = np.array([numbers.setdefault(key, len(numbers)) for key in distinct], np.intp)
-        routes += [Route(self._layout, *distinct[at]) for at in np.flatnonzero(own >= len(routes)).tolist()]
-        return Routed(self._known, rows, own[distinct_of])
+            self._known = _KnownRoutes(self._layout)
+        samples, sample_of = _distinct(keys, rows)
+        columns = [_column(key, samples) for key in keys]
+        return Routed(self._known, rows, self._known.numbers_of(columns)[sample_of])
 
 
-def _distinct(keys: Sequence[Key], rows: Ints) -> tuple[list[tuple[Any, ...]], Ints]:
-    """The distinct combinations of the keys in these rows, and which each row has."""
+def _distinct(keys: Sequence[Key], rows: Ints) -> tuple[Ints, Ints]:
+    """A row for each distinct combination of the keys in these rows, and which of them each row is like."""
     codes = np.zeros(len(rows), np.intp)
     for key in keys:
         if isinstance(key, pa.Array):
@@ -44,15 +44,32 @@ def _distinct(keys: Sequence[Key], rows: Ints) -> tuple[list[tuple[Any, ...]], I
             codes = pa.array(codes * len(rows) + own).dictionary_encode().indices.to_numpy().astype(np.intp)
     samples = np.empty(codes.max(initial=-1) + 1, np.intp)
     samples[codes] = rows
-    values = [key.take(samples).to_pylist() if isinstance(key, pa.Array) else [key] * len(samples) for key in keys]
-    return list(zip(*values, strict=True)), codes
+    return samples, codes
+
+
+def _column(key: Key, rows: Ints) -> pa.Array:
+    return key.take(rows) if isinstance(key, pa.Array) else pa.repeat(pa.scalar(key, pa.string()), len(rows))
 
 
 class _KnownRoutes:
-    def __init__(self) -> None:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
         self.routes: list[Route] = []
-        self.numbers: dict[tuple[Any, ...], int] = {}
+        self._names = pa.array([], pa.binary())
+        """Each route's keys, joined."""
         self._answers: dict[Hashable, tuple[Ints, Flags]] = {}
+
+    def numbers_of(self, keys: list[pa.Array]) -> Ints:
+        """Of the routes for some distinct combinations of keys."""
+        parts = (key.cast(pa.binary()) for key in keys)
+        names = pc.binary_join_element_wise(*parts, _NOT_IN_TEXT, null_handling="replace")
+        numbers = np.array(pc.index_in(names, self._names).fill_null(-1), np.intp)
+        if len(new := np.flatnonzero(numbers < 0)):
+            numbers[new] = len(self.routes) + np.arange(len(new))
+            self._names = pa.concat_arrays([self._names, names.take(new)])
+            new_keys = zip(*(key.take(new).to_pylist() for key in keys), strict=True)
+            self.routes += [Route(self._layout, *own) for own in new_keys]
+        return numbers
 
     def answers(self, numbers: Ints, question: Callable[..., int], arguments: tuple[Hashable, ...]) -> Ints:
         answers, is_known = self._answers.get((question, arguments), (np.zeros(0, np.intp), np.zeros(0, bool)))
@@ -60,7 +77,7 @@ class _KnownRoutes:
             answers, is_known = np.append(answers, np.zeros(more, np.intp)), np.append(is_known, np.zeros(more, bool))
             self._answers[question, arguments] = answers, is_known
         if not (is_answered := is_known[numbers]).all():
-            new = np.unique(numbers[~is_answered])
+            new = distinct_numbers(numbers[~is_answered])
             answers[new] = [question(self.routes[number], *arguments) for number in new.tolist()]
             is_known[new] = True
         return answers[numbers]

@@ -92,12 +92,15 @@ class SearchedFiles:
         return chain.from_iterable(map(_Chunk.names, self._chunks))
 
     def paths(self, files: Ints) -> list[str]:
-        chunks = map(self._chunks.__getitem__, self._chunk_ends.searchsorted(files, "right").tolist())
-        lefts, rights = self._spans[files].T.tolist()
-        return [
+        order = files.argsort()  # Going through the chunks in turn misses the processor's cache less often.
+        chunks = map(self._chunks.__getitem__, self._chunk_ends.searchsorted(files[order], "right").tolist())
+        lefts, rights = self._spans[files[order]].T.tolist()
+        paths = np.empty(len(files), object)
+        paths[order] = [
             self.folders[folder] + joined[left:right]
             for (folder, joined, _), left, right in zip(chunks, lefts, rights, strict=True)
         ]
+        return list(paths)
 
     @cached_property
     def _spans(self) -> Positions:

@@ -19,7 +19,7 @@ from pipeline.mapping.routing import Routed
 from pipeline.mapping.searched_files import AMBIGUOUS, Found, SearchedFiles
 from pipeline.storage.names import hashes_of
 from pipeline.storage.tree import Tree
-from pipeline.support.arrays import Flags, Ints
+from pipeline.support.arrays import Flags, Ints, distinct_numbers
 
 # Once `contains` has scanned this many files, reading the source's values ahead costs less than going on so.
 _FILES_WORTH_READING_AHEAD = 100_000
@@ -57,7 +57,7 @@ class Searches:
                 self._first_starts.append(min(self._uncovered))
                 self._uncovered = {}
             search_of = np.searchsorted(self._first_starts, starts, "right") - 1
-        for number in np.unique(search_of).tolist():
+        for number in distinct_numbers(search_of).tolist():
             yield self._searches[number], search_of == number
 
 
@@ -134,7 +134,7 @@ class Searcher:
 
     def _depend_on(self, files: SearchedFiles, starts: Ints) -> None:
         """Not on the search's other starts, which may be another source's. Stamps are many, so each is taken once."""
-        for start in set(np.unique(starts).tolist()) - self._starts_taken:
+        for start in set(distinct_numbers(starts).tolist()) - self._starts_taken:
             self._starts_taken.add(start)
             self._tree.depend_on(files.views[start])
         if self._stamps_taken.get(files) != (stamps := len(files.tree.stamps)):

@@ -12,8 +12,9 @@ from itertools import chain, islice
 import numpy as np
 import numpy.typing as npt
 
-from pipeline.support.arrays import Flags, positions_in
+from pipeline.support.arrays import Flags
 from pipeline.support.filenames import fold
+from pipeline.support.hash_set import HashSet
 from pipeline.support.stopping import stop_if_interrupted
 
 NameHashes = npt.NDArray[np.int64]
@@ -56,20 +57,14 @@ class Names:
         return sum(chunk.count("/") + 1 for chunk in self.chunks)
 
     def __contains__(self, name: object) -> bool:
-        place = self._hashes.searchsorted(hash(name))
-        return bool(place < len(self._hashes) and self._hashes[place] == hash(name))
+        return hash(name) in self._hashes
 
     def holds(self, hashes: NameHashes) -> Flags:
-        found = np.zeros(len(hashes), bool)
-        order = hashes.argsort()  # Sorted questions walk the table once.
-        found[order] = positions_in(self._hashes, hashes[order])[1]
-        return found
+        return self._hashes.holds(hashes)
 
     @cached_property
-    def _hashes(self) -> NameHashes:
-        hashes = np.fromiter(map(hash, self), np.int64)
-        hashes.sort()
-        return hashes
+    def _hashes(self) -> HashSet:
+        return HashSet(np.fromiter(map(hash, self), np.int64))
 
     @cached_property
     def folded(self) -> "Names":

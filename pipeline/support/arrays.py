@@ -14,6 +14,11 @@ def flags(values: pa.Array | pa.ChunkedArray) -> Flags:
     return np.array(values.fill_null(False), bool)
 
 
+def distinct_numbers(numbers: Ints) -> Ints:
+    """As `np.unique`, and many times as fast for the small numbers that routes and folders go by."""
+    return np.flatnonzero(np.bincount(numbers))
+
+
 def positions_in(table: npt.NDArray[np.int64], wanted: npt.NDArray[np.int64]) -> tuple[Ints, Flags]:
     """Where each of `wanted` is in the sorted table, and whether it is there."""
     if not len(table):

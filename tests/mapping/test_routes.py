@@ -63,3 +63,9 @@ def test_a_split_goes_stale_only_by_the_folders_that_its_own_rows_search(project
         project.ingest(max_unresolved=1, force=True)
         write(project.root, {f"{folder}/x/new.wav": ""})
         assert sorted(it["partition"] for it in project.json("status") if it["status"] == "stale") == stale
+
+
+def test_rows_whose_folders_and_bases_spell_the_same_end_to_end_keep_their_own_clips(project):
+    files = {"m.csv": "file,text\na/x.wav,b/c\na/b/x.wav,c\n", "b/c/a/x.wav": "", "c/a/b/x.wav": ""}
+    project.add(files, columns=speech(), base_audio_path="${text}")
+    assert [path for path, _ in project.rows()] == ["b/c/a/x.wav", "c/a/b/x.wav"]

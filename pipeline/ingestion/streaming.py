@@ -13,13 +13,13 @@ from pipeline.readers.base import Source
 from pipeline.support.settings import cores
 from pipeline.support.stamps import ABSENT
 from pipeline.support.text import counted
-from pipeline.support.threads import result_of
+from pipeline.support.threads import ahead, result_of
 
 Result = TypeVar("Result")
 Stream = Callable[[], Generator[Mapped, None, None]]
 """Each call reads the source from its start."""
 
-_SOURCES_AT_ONCE = 2 if cores() <= 2 else 3  # Each has two or three threads, and too many slow each other down.
+_SOURCES_AT_ONCE = 2 if cores() <= 2 else 3  # Each has several threads, and too many slow each other down.
 
 
 def map_into(
@@ -31,7 +31,10 @@ def map_into(
 
     def stream(source: Source, on_trust: bool) -> Generator[Mapped, None, None]:
         rows_mapped[source] = 0
-        with closing(map_source(source, plan, on_trust)) as batches:
+        batches = map_source(source, plan, on_trust)
+        if len(sources) < cores():  # Otherwise the cores are busy, and one more thread only costs.
+            batches = ahead(batches)
+        with closing(batches):
             for mapped in batches:
                 if stopping.is_set():
                     raise CancelledError

@@ -135,10 +135,10 @@ def _with_questions(
 
 def _question(source: Source, name: str, column: Column, batch: Batch) -> Question:
     text, _ = extract(written_text(source, name, column, batch), column)
-    value, cells = pc.utf8_trim_whitespace(text), source_cells(source, batch)
-    bases = [_render(it, value, cells) if PLACEHOLDER.search(it) else it for it in source.schema.bases]
+    value = pc.utf8_trim_whitespace(text)
+    bases = [_render(it, value, source, batch) if PLACEHOLDER.search(it) else it for it in source.schema.bases]
     homes = _homes(batch) if source.has_anchors_by_row else None
-    return Question(Matches(_file_names(column, value, cells)), bases, homes)
+    return Question(Matches(_file_names(column, value, source, batch)), bases, homes)
 
 
 def _all_questions(original: Source, name: str, column: Column) -> Iterator[Question]:
@@ -179,16 +179,21 @@ def _homes(batch: Batch) -> str | pa.Array:
     return split_paths(text_array(batch.files))[0]
 
 
-def _file_names(column: Column, value: pa.Array, cells: Cells) -> pa.Array:
+def _file_names(column: Column, value: pa.Array, source: Source, batch: Batch) -> pa.Array:
     if not column.path_template:
         return value
     is_filled = value.is_valid()
     if "value" in PLACEHOLDER.findall(column.path_template):
         is_filled = pc.not_equal(value, "")
-    return pc.if_else(is_filled, _render(column.path_template, value, cells), None)
+    return pc.if_else(is_filled, _render(column.path_template, value, source, batch), None)
 
 
-def _render(template: str, value: pa.Array, cells: Cells) -> pa.Array:
-    parts = PLACEHOLDER.split(template)
-    parts[1::2] = [value if name == "value" else pc.utf8_trim_whitespace(cells.get(name, "")) for name in parts[1::2]]
-    return pc.binary_join_element_wise(pa.nulls(len(value), pa.string()), *parts, "", null_handling="replace")
+def _render(template: str, value: pa.Array, source: Source, batch: Batch) -> pa.Array:
+    cells, missing = source_cells(source, batch), pa.nulls(len(value), pa.string())
+    parts = []
+    for at, part in enumerate(PLACEHOLDER.split(template)):
+        if at % 2:
+            parts.append(value if part == "value" else pc.utf8_trim_whitespace(cells.get(part, missing)))
+        elif part:
+            parts.append(part)
+    return pc.binary_join_element_wise(*parts, "", null_handling="replace")

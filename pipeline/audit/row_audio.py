@@ -13,8 +13,8 @@ from pipeline.catalog.scanning import Row
 from pipeline.storage.addresses import UnreadableAddressError
 from pipeline.storage.confinement import open_inside
 from pipeline.support.errors import CatalogError
+from pipeline.support.fingerprints import digest
 from pipeline.support.problems import PATH_KINDS
-from pipeline.support.stamps import digest
 
 
 class UnplayableError(CatalogError):

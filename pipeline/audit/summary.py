@@ -12,7 +12,7 @@ from pipeline.catalog.dataset import Dataset
 from pipeline.catalog.manifest import Version
 from pipeline.storage.addresses import UnreadableAddressError, state_of
 from pipeline.storage.buckets.listing import listing_once
-from pipeline.support.stamps import digest
+from pipeline.support.fingerprints import digest
 
 FOLDER = "_audit"
 CLIPS, EARLIER_CLIPS = f"{FOLDER}/clips.parquet", f"{FOLDER}/earlier-clips.parquet"

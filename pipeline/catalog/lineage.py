@@ -6,7 +6,7 @@ from pipeline.catalog.manifest import Input, Version
 from pipeline.schema import Schema
 from pipeline.schema.sets import Reference
 from pipeline.support.errors import CatalogError
-from pipeline.support.stamps import digest
+from pipeline.support.fingerprints import digest
 from pipeline.support.text import quoted
 
 SET_VERSION = 2

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from uuid import uuid4
 
-from pipeline.support.stamps import digest
+from pipeline.support.fingerprints import digest
 
 VERSIONS, FILES, PROBLEMS = "_versions", "_files", "_problems"
 PRUNED, GONE = ".pruned", ".gone"

@@ -20,7 +20,7 @@ from pipeline.storage.archives.order import place_in_archive
 from pipeline.storage.archives.urls import file_name_of
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of, suffix_of
-from pipeline.support.stamps import digest
+from pipeline.support.fingerprints import digest
 from pipeline.support.text import counted
 
 FILE_PATTERN = r"(?s).*-[0-9a-f]{20}(\.\w+)?"

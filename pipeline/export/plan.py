@@ -23,8 +23,8 @@ from pipeline.storage.archives.urls import file_name_of
 from pipeline.support.arrays import Flags, flags
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of
+from pipeline.support.fingerprints import digest
 from pipeline.support.places import Place
-from pipeline.support.stamps import digest
 
 _LONG_SECONDS = 300
 _MAX_EMBEDDED_BYTES = 2**31 - 2**26  # What a Parquet value holds, less the rest of its row group.

@@ -20,8 +20,8 @@ from pipeline.ingestion.staging import SourceWriter, TooManySplitsError
 from pipeline.ingestion.streaming import Stream, map_into
 from pipeline.mapping.plan import Plan
 from pipeline.readers.base import Source
+from pipeline.support.fingerprints import Stamped
 from pipeline.support.problems import Problem
-from pipeline.support.stamps import Stamped
 
 
 @dataclass(frozen=True)

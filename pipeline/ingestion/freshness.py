@@ -13,8 +13,8 @@ from pipeline.storage.archives.roots import NotUnpackedError, Roots
 from pipeline.storage.archives.urls import pins_in
 from pipeline.storage.buckets.connection import BucketError
 from pipeline.support.errors import CatalogError
+from pipeline.support.fingerprints import Stamped, digest, digest_stamps
 from pipeline.support.places import Place
-from pipeline.support.stamps import Stamped, digest, digest_stamps
 
 MAPPING_VERSION = 2
 """Raise it when the same cells come to give another table. Each reader has a `version` of its own."""

@@ -14,10 +14,10 @@ from pipeline.readers.strategies import find_sources
 from pipeline.schema import Schema
 from pipeline.storage.archives.in_place import mark_published
 from pipeline.storage.archives.roots import Roots, real_source
+from pipeline.support.fingerprints import digest
 from pipeline.support.places import Place
 from pipeline.support.problems import Problem, place, problem_table, problems_in
 from pipeline.support.settings import cache_folder
-from pipeline.support.stamps import digest
 
 
 @dataclass(frozen=True)

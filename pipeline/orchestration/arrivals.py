@@ -12,7 +12,8 @@ from pipeline.orchestration.launching import LoadedCatalog, sensor
 from pipeline.schema.registry import Entry
 from pipeline.storage.archives.roots import find_data
 from pipeline.storage.changes import last_change
-from pipeline.support.stamps import digest, stamp
+from pipeline.support.fingerprints import digest
+from pipeline.support.stamps import stamp
 from pipeline.support.text import listed
 
 QUIET_SECONDS = 8

@@ -20,7 +20,7 @@ from pipeline.orchestration.keys import Subject
 from pipeline.orchestration.launching import LoadedCatalog, sensor
 from pipeline.schema.registry import Entry, scan
 from pipeline.support.errors import CatalogError
-from pipeline.support.stamps import digest
+from pipeline.support.fingerprints import digest
 from pipeline.support.text import listed
 
 _SHORT_RUN_SECONDS = 60

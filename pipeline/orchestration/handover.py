@@ -15,7 +15,7 @@ from pipeline.derive.dispatch import make_candidate
 from pipeline.ingestion.candidate import Candidate, map_columns
 from pipeline.ingestion.discovery import Discovery, Request, discover
 from pipeline.storage.tree import is_gone
-from pipeline.support.stamps import digest
+from pipeline.support.fingerprints import digest
 
 # A discovery holds folder listings, which are no plain values. An op in another process makes its own.
 _DISCOVERIES: dict[Path, tuple[str, Discovery]] = {}

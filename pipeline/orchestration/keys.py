@@ -6,7 +6,7 @@ from enum import StrEnum
 import dagster as dg
 
 from pipeline.catalog.manifest import Version
-from pipeline.support.stamps import digest
+from pipeline.support.fingerprints import digest
 
 CATALOG_KEY = dg.AssetKey("catalog")
 IO_MANAGER_KEY = "catalog_io_manager"

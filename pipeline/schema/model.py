@@ -34,7 +34,7 @@ from pipeline.schema.values import (
     inside,
 )
 from pipeline.support.filenames import suffix_of
-from pipeline.support.stamps import digest
+from pipeline.support.fingerprints import digest
 from pipeline.support.text import listed, quoted
 
 PLACEHOLDER = re.compile(r"\$\{\s*([^}]+?)\s*\}")

@@ -12,9 +12,10 @@ from pipeline.schema import Schema, load_schema
 from pipeline.schema.ids import DATASET_ID, id_from_name
 from pipeline.schema.sets import cycle_from
 from pipeline.support.errors import CatalogError
+from pipeline.support.fingerprints import digest
 from pipeline.support.git import Remote
 from pipeline.support.settings import Settings, local_folder
-from pipeline.support.stamps import Stamp, digest, stamp
+from pipeline.support.stamps import Stamp, stamp
 from pipeline.support.text import did_you_mean, listed, quoted
 
 _ID_LINE = re.compile(

@@ -21,8 +21,9 @@ from pipeline.storage.directories import directory_at
 from pipeline.storage.tree import Tree
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of, suffix_of
+from pipeline.support.fingerprints import digest
 from pipeline.support.places import BucketPath
-from pipeline.support.stamps import digest, stamp
+from pipeline.support.stamps import stamp
 from pipeline.support.threads import do_in_threads
 
 _NAMES = ".files"

@@ -20,9 +20,10 @@ from pipeline.storage.sources import is_file, is_folder
 from pipeline.storage.volume import Folder, Volume
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import is_litter
+from pipeline.support.fingerprints import Stamped, encode_paths
 from pipeline.support.places import BucketPath, Place, is_in_bucket, parse_place
 from pipeline.support.problems import Fault, Kind
-from pipeline.support.stamps import ABSENT, Stamp, Stamped, encode_paths, stamp
+from pipeline.support.stamps import ABSENT, Stamp, stamp
 
 OUTSIDE = Fault(Kind.OUTSIDE_ROOT, "a link leads outside the dataset, where nothing is read")
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from filelock import FileLock
 
 from pipeline.support.errors import CatalogError
-from pipeline.support.stamps import digest
+from pipeline.support.fingerprints import digest
 
 _TIMEOUT_SECONDS = 45  # Dagster gives a sensor 60.
 # Under a hook, these would point every command at the user's repository.

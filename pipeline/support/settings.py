@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline.support.errors import CatalogError
+from pipeline.support.fingerprints import digest
 from pipeline.support.places import Place, parse_local, parse_place
-from pipeline.support.stamps import digest
 
 DEFAULT_MAX_UNRESOLVED = 0.5
 _ROLE_VARIABLES = (

@@ -11,8 +11,8 @@ import pipeline
 from pipeline.schema import load_schema
 from pipeline.storage.addresses import UnreadableAddressError, open_address, read_address, state_of
 from pipeline.storage.archives.roots import Roots
+from pipeline.support.fingerprints import digest_stamps
 from pipeline.support.places import parse_place
-from pipeline.support.stamps import digest_stamps
 from tests.support import speech, tone, write
 
 ODD_NAME = "clips/é #1 100%+[a].wav"

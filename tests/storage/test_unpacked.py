@@ -11,7 +11,8 @@ from pipeline import CatalogError
 from pipeline.storage.archives import store
 from pipeline.storage.archives.roots import NotUnpackedError, Roots
 from pipeline.storage.archives.store import delete_unpacked, unpacked_bytes
-from pipeline.support.stamps import digest, stamp
+from pipeline.support.fingerprints import digest
+from pipeline.support.stamps import stamp
 from tests.packing import tar
 from tests.support import speech
 

@@ -14,8 +14,8 @@ from pipeline.export.destinations.base import MARKER, STAGING, Destination
 from pipeline.export.record import Record
 from pipeline.storage.buckets.listing import objects_below
 from pipeline.storage.directories import PROBE, directory_at, require_conditional_create
+from pipeline.support.fingerprints import digest
 from pipeline.support.places import BucketPath
-from pipeline.support.stamps import digest
 from pipeline.support.threads import do_in_threads
 
 

@@ -16,9 +16,9 @@ from uuid import uuid4
 
 from pipeline.storage.addresses import FileState, open_address, read_address
 from pipeline.storage.archives.index import FORMAT, Index
+from pipeline.support.fingerprints import digest
 from pipeline.support.places import Place, is_in_bucket, parse_place
 from pipeline.support.settings import cache_folder
-from pipeline.support.stamps import digest
 
 if TYPE_CHECKING:
     from pipeline.storage.directory import Directory

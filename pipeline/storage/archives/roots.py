@@ -21,8 +21,8 @@ from pipeline.storage.tree import Tree, volume_at
 from pipeline.storage.volume import Volume
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.filenames import is_text
+from pipeline.support.fingerprints import digest
 from pipeline.support.places import BucketPath, Place
-from pipeline.support.stamps import digest
 from pipeline.support.text import quoted
 
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip", ".tar.bz2", ".tar.xz", ".tar.zst")

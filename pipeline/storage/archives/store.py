@@ -22,7 +22,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from pipeline.support.errors import CatalogError, disk_errors
-from pipeline.support.stamps import digest, stamp, stamp_of
+from pipeline.support.fingerprints import digest
+from pipeline.support.stamps import stamp, stamp_of
 
 KEY_LENGTH = 16
 _UNFINISHED = ".unfinished.part"

@@ -1,6 +1,7 @@
 """JSON as flat records of text. Numbers keep the digits that they were written with."""
 
 import json
+import re
 from collections.abc import Container, Iterable
 from typing import Any
 
@@ -35,6 +36,7 @@ _TEXT_TYPES = frozenset({str, _Number, type(None)})
 _decoder = json.JSONDecoder(
     object_pairs_hook=_object, parse_int=_Number, parse_float=_Number, parse_constant=_Number, strict=False
 )
+_HALF_CHARACTER = re.compile(r"\\u[dD]")
 _TOO_DEEP = f"JSON nested deeper than the limit of {MAX_DEPTH}"
 
 
@@ -66,7 +68,7 @@ def parse_json_at(text: str, start: int) -> tuple[Any, int]:
 def _check(document: Any, text: str) -> None:
     if text.count("{") + text.count("[") > MAX_DEPTH and _depth(document) > MAX_DEPTH:
         raise ValueError(_TOO_DEEP)
-    if "\\ud" in text or "\\uD" in text:
+    if _HALF_CHARACTER.search(text):
         try:
             as_json(document).encode()
         except UnicodeError:

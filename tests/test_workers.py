@@ -15,7 +15,7 @@ def three_cores(monkeypatch):
 
 def texts(folder, names):
     results = workers.on_all_cores(read_contents, names, f"{folder}/", "utf-8", False, worth=1)
-    return [text for _, text, _ in results]
+    return [text.decode() for _, text, _ in results]
 
 
 def test_results_come_in_order_for_a_user_who_may_not_enlarge_a_pipe(tmp_path, monkeypatch):

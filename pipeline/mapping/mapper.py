@@ -13,11 +13,11 @@ from pipeline.mapping.matches import Files
 from pipeline.mapping.numbers import NUMBER_TYPES, parse_numbers
 from pipeline.mapping.plan import Plan
 from pipeline.mapping.times import parse_times
-from pipeline.readers.base import BATCH_BYTES, Batch, Source, text_array
+from pipeline.readers.base import BATCH_BYTES, Batch, Source, utf8_array
 from pipeline.schema import Column
 from pipeline.support.problems import Fault, problem_table
 
-Content = str | Fault | None
+Content = bytes | Fault | None
 
 
 class Mapped(NamedTuple):
@@ -76,7 +76,7 @@ class _Mapper:
                 faults = {at: text for at, text in enumerate(texts, start) if isinstance(text, Fault)}
                 if faults:
                     problems.append(_located(faults, name, shown, batch))
-                column = text_array([text if isinstance(text, str) else None for text in texts])
+                column = utf8_array([text if isinstance(text, bytes) else None for text in texts])
                 table = table.set_column(table.schema.get_field_index(name), name, column)
             found = pa.concat_tables(problems)
             yield Mapped(
@@ -86,7 +86,8 @@ class _Mapper:
 
     def _texts(self, addresses: pa.ChunkedArray) -> Iterator[Content]:
         tree = self.source.tree
-        texts = tree.read_texts(tree.root.paths_of(addresses.drop_null()).to_pylist(), self.schema.encoding, tidy=True)
+        paths = tree.root.paths_of(addresses.drop_null()).to_pylist()
+        texts = tree.read_as_utf8(paths, self.schema.encoding, tidy=True)
         if not addresses.null_count:
             return texts
         return (next(texts) if has_file else None for has_file in addresses.is_valid().to_pylist())
@@ -109,7 +110,7 @@ def _take_bytes(rows: Iterator[tuple[Content, ...]]) -> list[Content]:
     for row in rows:
         held += row
         for text in row:
-            size += len(text or "")
+            size += len(text or b"")
         if size > BATCH_BYTES:
             break
     return held

@@ -178,3 +178,8 @@ def find_field(names: Sequence[str], wanted: FieldName, strict: bool) -> list[in
 
 def text_array(values: Iterable[str | None]) -> pa.Array:
     return pa.array(values, pa.string())
+
+
+def utf8_array(values: Iterable[bytes | None]) -> pa.Array:
+    """Of texts that Python has encoded, which Arrow need not check."""
+    return pa.array(values, pa.binary()).view(pa.string())

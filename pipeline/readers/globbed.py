@@ -9,7 +9,7 @@ from itertools import groupby
 
 import numpy as np
 
-from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array
+from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array, utf8_array
 from pipeline.schema import FieldName
 from pipeline.schema.model import GLOB_SOURCE
 from pipeline.storage.patterns import Matches, Pattern, Piece, match_files, paths_in
@@ -40,13 +40,13 @@ class Globbed(Source):
     def row_files(self) -> list[str]:
         return self.matches.paths()
 
-    def texts(self, paths: list[str]) -> Iterator[tuple[list[int], list[str], list[Problem]]]:
+    def texts(self, paths: list[str]) -> Iterator[tuple[list[int], list[bytes], list[Problem]]]:
         """A batch at a time: the positions of the readable files, their stripped text, and the others' problems."""
         kept: list[int] = []
-        texts: list[str] = []
+        texts: list[bytes] = []
         problems: list[Problem] = []
         size = 0
-        for at, text in enumerate(self.tree.read_texts(paths, self.schema.encoding, tidy=True)):
+        for at, text in enumerate(self.tree.read_as_utf8(paths, self.schema.encoding, tidy=True)):
             if isinstance(text, Fault):
                 split = self.folder_name(paths[at].rpartition("/")[0])
                 problems.append(Problem(text.kind, None, None, paths[at], None, None, text.message, split))
@@ -84,7 +84,7 @@ class Files(Globbed):
             paths = paths_in(piece)
             for kept, texts, problems in self.texts(paths):
                 batch = self._batch(_by_folder([paths[at] for at in kept]))
-                yield Batch(batch.cells | {"content": text_array(texts)}, batch.files, None, problems)
+                yield Batch(batch.cells | {"content": utf8_array(texts)}, batch.files, None, problems)
 
     def _batch(self, piece: Piece) -> Batch:
         """With every field but `content`."""

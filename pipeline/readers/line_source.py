@@ -91,9 +91,9 @@ class LineSource(Source):
             return
         held: dict[str, bytes] = {}
         size = 0
-        for path, text in zip(self.paths, self.tree.read_texts(self.paths, self.schema.encoding), strict=True):
-            if isinstance(text, str):
-                held[path] = with_plain_newlines(text.encode())
+        for path, text in zip(self.paths, self.tree.read_as_utf8(self.paths, self.schema.encoding), strict=True):
+            if isinstance(text, bytes):
+                held[path] = with_plain_newlines(text)
                 size += len(held[path])
             if held and (isinstance(text, Fault) or size > BATCH_BYTES // 4):
                 yield _cut(held)

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from pipeline.readers.base import Batch, Batches, text_array
+from pipeline.readers.base import Batch, Batches, text_array, utf8_array
 from pipeline.readers.globbed import FILES_AT_ONCE, Globbed
 from pipeline.schema import FieldName
 from pipeline.storage.names import Names, hashes_of
@@ -38,7 +38,7 @@ class TextSidecars(Globbed):
             paths, audio, splits = self._paired(piece, unpaired)
             for kept, texts, problems in self.texts(paths):
                 addresses = self.tree.root.addresses_of(text_array([audio[at] for at in kept]))
-                columns = [addresses, text_array(texts), text_array([splits[at] for at in kept])]
+                columns = [addresses, utf8_array(texts), text_array([splits[at] for at in kept])]
                 cells = {name: columns[at] for name, at in self._positions.items()}
                 yield Batch(cells, [paths[at] for at in kept], [1] * len(kept), problems)
         yield Batch({}, [], None, unpaired)

@@ -13,8 +13,8 @@ TOO_LARGE = "the file is over the limit of 64 MB"
 _LIST_BYTES = 32 << 10
 _BYTES_BESIDE_TEXT = 32  # So that a list of empty files fills up too.
 _FILES_AHEAD, _BYTES_AHEAD = 128, 64 << 10
-Content = tuple[Stamp, str | None, str | None]
-"""A file's stamp; and its text, or else why there is none."""
+Content = tuple[int, bytes | None, str | None]
+"""The hash of a file's stamp; and its text as UTF-8, or else why there is none."""
 
 
 def read_contents(paths: list[str], prefix: str, encoding: str, tidy: bool) -> Iterator[list[Content]]:
@@ -26,10 +26,10 @@ def read_contents(paths: list[str], prefix: str, encoding: str, tidy: bool) -> I
             try:
                 content = _read(path, root, encoding, tidy)
             except OSError as error:
-                content = stamp(prefix + path), None, error.strerror
+                content = no_content(stamp(prefix + path), error.strerror)
             contents.append(content)
-            (size, _, _), _, _ = content
-            held += size + _BYTES_BESIDE_TEXT
+            _, text, _ = content
+            held += len(text or b"") + _BYTES_BESIDE_TEXT
             if held > _LIST_BYTES:
                 yield contents
                 contents, held = [], 0
@@ -69,7 +69,7 @@ def _read(path: str, root: int, encoding: str, tidy: bool) -> Content:
     try:
         stamped = stamp_of(os.fstat(descriptor))
         if stamped[0] > MAX_FILE_BYTES:
-            return stamped, None, TOO_LARGE
+            return no_content(stamped, TOO_LARGE)
         return content_of(stamped, os.read(descriptor, stamped[0]), encoding, tidy)
     finally:
         os.close(descriptor)
@@ -79,10 +79,15 @@ def content_of(stamped: Stamp, raw: bytes, encoding: str, tidy: bool) -> Content
     """A byte-order mark is dropped. `tidy` makes the text a cell: stripped, and the same whichever system saved it."""
     try:
         text = raw.decode(encoding).removeprefix("\ufeff")
+        if tidy:
+            text = text.replace("\r\n", "\n").strip()
+        encoded = text.encode()
     except UnicodeError:
-        text = None
-    if text is None or "\0" in text:  # UTF-16 without its mark decodes as UTF-8, with zeros.
-        return stamped, None, f"not {encoding} text; declare the files' `encoding`"
-    if tidy:
-        text = text.replace("\r\n", "\n").strip()
-    return stamped, text, None
+        encoded = None
+    if encoded is None or 0 in encoded:  # UTF-16 without its mark decodes as UTF-8, with zeros.
+        return no_content(stamped, f"not {encoding} text; declare the files' `encoding`")
+    return hash(stamped), encoded, None
+
+
+def no_content(stamped: Stamp, why: str | None) -> Content:
+    return hash(stamped), None, why

@@ -33,7 +33,7 @@ class ChangedFileError(CatalogError):
 
 
 class _TextsRead(NamedTuple):
-    """The paths of one call of `read_texts`, which are compressed as there may be millions."""
+    """The paths of one call of `read_as_utf8`, which are compressed as there may be millions."""
 
     packed_paths: bytes
     path_bytes: int
@@ -170,6 +170,10 @@ class Tree:
 
     def read_texts(self, paths: list[str], encoding: str, tidy: bool = False) -> Iterator[str | Fault]:
         """The text of each listed file, or why there is none."""
+        return (it.decode() if isinstance(it, bytes) else it for it in self.read_as_utf8(paths, encoding, tidy))
+
+    def read_as_utf8(self, paths: list[str], encoding: str, tidy: bool = False) -> Iterator[bytes | Fault]:
+        """As `read_texts`, for a text that goes into Arrow as it is."""
         refused = self.outside(paths)
         allowed = [path for path in paths if path not in refused] if refused else paths
         self._texts_read.append(record := _TextsRead.of(allowed))
@@ -179,8 +183,8 @@ class Tree:
                 if path in refused:
                     yield OUTSIDE
                     continue
-                stamped, text, fault = next(contents)
-                hashes.append(hash(stamped))
+                stamp_hash, text, fault = next(contents)
+                hashes.append(stamp_hash)
                 yield Fault(Kind.UNREADABLE_FILE, fault or "") if text is None else text
 
     def outside(self, paths: list[str]) -> set[str]:

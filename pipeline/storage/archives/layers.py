@@ -110,7 +110,7 @@ class Layered(Volume):
             }
             for layer, stamp in zip(owners, stamps, strict=True):
                 _, text, fault = next(streams[layer])
-                yield stamp, text, fault
+                yield hash(stamp), text, fault
 
     def real(self, path: str) -> str:
         layer = self._owner_of(path)

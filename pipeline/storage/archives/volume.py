@@ -13,7 +13,7 @@ from pipeline.storage.archives.in_place import present_release, release_number
 from pipeline.storage.archives.index import Entry, Index
 from pipeline.storage.archives.releases import Release, opened
 from pipeline.storage.archives.urls import MemberUrl, file_name_of, member_url
-from pipeline.storage.contents import MAX_FILE_BYTES, TOO_LARGE, Content, content_of
+from pipeline.storage.contents import MAX_FILE_BYTES, TOO_LARGE, Content, content_of, no_content
 from pipeline.storage.names import Names
 from pipeline.storage.root import Root
 from pipeline.storage.volume import Folder, Volume
@@ -143,13 +143,13 @@ class ArchiveVolume(Volume):
     def _content(self, entry: Entry | None, encoding: str, tidy: bool) -> Content:
         stamp = self._stamp(entry)
         if not entry:
-            return stamp, None, strerror(ENOENT)
+            return no_content(stamp, strerror(ENOENT))
         if entry.extent.size > MAX_FILE_BYTES:
-            return stamp, None, TOO_LARGE
+            return no_content(stamp, TOO_LARGE)
         try:
             return content_of(stamp, opened(self._release).content.read(entry.extent), encoding, tidy)
         except OSError as error:
-            return stamp, None, error.strerror
+            return no_content(stamp, error.strerror)
 
 
 def volume_as_it_is(archive: str, out: Place) -> ArchiveVolume:

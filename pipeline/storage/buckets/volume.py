@@ -8,7 +8,7 @@ from io import BufferedReader
 from pipeline.storage.buckets.connection import BucketError
 from pipeline.storage.buckets.listing import Listing, listings
 from pipeline.storage.buckets.objects import ObjectState, open_object, read_object
-from pipeline.storage.contents import MAX_FILE_BYTES, TOO_LARGE, Content, content_of
+from pipeline.storage.contents import MAX_FILE_BYTES, TOO_LARGE, Content, content_of, no_content
 from pipeline.storage.names import Names
 from pipeline.storage.root import Root
 from pipeline.storage.volume import Folder, Volume
@@ -80,11 +80,11 @@ class BucketVolume(Volume):
     def read_contents(self, paths: Sequence[str], encoding: str, tidy: bool) -> Generator[Content, None, None]:
         def read(path: str) -> Content:
             if (listed := self.stamp(path))[0] > MAX_FILE_BYTES:
-                return listed, None, TOO_LARGE
+                return no_content(listed, TOO_LARGE)
             try:
                 content, state = read_object(self._place / path)
             except FileNotFoundError:
-                return ABSENT, None, _MISSING
+                return no_content(ABSENT, _MISSING)
             return content_of(state.stamp, content, encoding, tidy)
 
         return in_threads(read, paths)

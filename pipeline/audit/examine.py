@@ -2,12 +2,14 @@
 
 import io
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, BinaryIO
 
 from pipeline.audio.clip import Clip, clip_of
 from pipeline.audio.digests import file_digest
 from pipeline.audio.measure import measure
 from pipeline.storage.addresses import UnreadableAddressError, open_address, read_address, state_of
+from pipeline.storage.read_ahead import fetched_ahead
 from pipeline.support.stopping import stop_if_interrupted
 
 SMALL_FILE_BYTES = 1 << 18
@@ -16,8 +18,9 @@ _CLIPS_A_MESSAGE = 256
 
 
 def examine_each(paths: list[str], readable: tuple[str, ...], decode: bool) -> Iterator[list[tuple[Any, ...]]]:
-    for start in range(0, len(paths), _CLIPS_A_MESSAGE):
-        yield [tuple(_examine(path, readable, decode)) for path in paths[start : start + _CLIPS_A_MESSAGE]]
+    examined = (tuple(_examine(path, readable, decode)) for path in fetched_ahead(paths))
+    while some := list(islice(examined, _CLIPS_A_MESSAGE)):
+        yield some
 
 
 def identify_each(

@@ -10,6 +10,7 @@ from pipeline.export.plan import Plan, Utterance, utterances_in
 from pipeline.storage.addresses import read_address
 from pipeline.storage.archives.spool import read_members
 from pipeline.storage.archives.urls import MEMBER_SCHEMES, file_name_of
+from pipeline.storage.read_ahead import fetched_ahead
 from pipeline.support.filenames import stem_of, suffix_of
 from pipeline.support.places import is_in_bucket
 from pipeline.support.threads import in_threads
@@ -32,14 +33,19 @@ def with_clips(plan: Plan) -> Iterator[tuple[pa.Table, Iterator[Clip]]]:
 def _clips(planned: pa.Table, cuts: Path, members: Iterator[bytes]) -> Iterator[Clip]:
     """Clips in a bucket are fetched many at a time, unless they are long enough for that to fill the memory."""
 
-    def clip_of(pair: tuple[Utterance, bytes | None]) -> Clip:
-        row, member = pair
+    def clip_of(wanted: tuple[Utterance, str, bytes | None]) -> Clip:
+        row, address, member = wanted
         name = file_name_of(row.path)
         if row.made:
-            return f"{stem_of(name)}-{row.start or 0:.3f}{suffix_of(row.made)}", read_address(f"{cuts}/{row.made}")
-        return name, read_address(row.path) if member is None else member
+            name = f"{stem_of(name)}-{row.start or 0:.3f}{suffix_of(row.made)}"
+        return name, read_address(address) if member is None else member
 
-    rows = ((row, next(members) if _is_whole_member(row) else None) for row in utterances_in(planned))
+    utterances = list(utterances_in(planned))
+    addresses = fetched_ahead(row.path_in(cuts) for row in utterances)
+    rows = (
+        (row, address, next(members) if _is_whole_member(row) else None)
+        for row, address in zip(utterances, addresses, strict=True)
+    )
     if len(planned) and is_in_bucket(planned["path"][0].as_py()):
         longest = pc.max(pc.multiply(planned["samples"], planned["channels"])).as_py()
         return in_threads(clip_of, rows, threads=min(32, _PREFETCHED_SAMPLES // longest + 1))

@@ -1,18 +1,15 @@
 """Reads small text files whole. Worker processes import this, so it imports little."""
 
 import os
-import resource
-import sys
 from collections.abc import Iterator
-from contextlib import suppress
 
+from pipeline.storage.read_ahead import fetched_ahead
 from pipeline.support.stamps import Stamp, stamp, stamp_of
 
 MAX_FILE_BYTES = 64 << 20
 TOO_LARGE = "the file is over the limit of 64 MB"
 _LIST_BYTES = 32 << 10
 _BYTES_BESIDE_TEXT = 32  # So that a list of empty files fills up too.
-_FILES_AHEAD, _BYTES_AHEAD = 128, 64 << 10
 Content = tuple[int, bytes | None, str | None]
 """The hash of a file's stamp; and its text as UTF-8, or else why there is none."""
 
@@ -22,7 +19,7 @@ def read_contents(paths: list[str], prefix: str, encoding: str, tidy: bool) -> I
     held = 0
     root = os.open(prefix, os.O_RDONLY)
     try:
-        for path in _fetched_ahead(paths, root):
+        for path in fetched_ahead(paths, prefix):
             try:
                 content = _read(path, root, encoding, tidy)
             except OSError as error:
@@ -36,32 +33,6 @@ def read_contents(paths: list[str], prefix: str, encoding: str, tidy: bool) -> I
     finally:
         os.close(root)
     yield contents
-
-
-def _fetched_ahead(paths: list[str], root: int) -> Iterator[str]:
-    """While files come from the disk and not from its cache, it is asked for many at once."""
-    blocks_before = _blocks_read()
-    for start in range(0, len(paths), _FILES_AHEAD):
-        some, blocks = paths[start : start + _FILES_AHEAD], _blocks_read()
-        if blocks > blocks_before:
-            for path in some:
-                with suppress(OSError):  # Reading it reports that.
-                    _ask_for(path, root)
-        blocks_before = blocks
-        yield from some
-
-
-def _ask_for(path: str, root: int) -> None:
-    if sys.platform == "linux":
-        descriptor = os.open(path, os.O_RDONLY, dir_fd=root)
-        try:
-            os.posix_fadvise(descriptor, 0, _BYTES_AHEAD, os.POSIX_FADV_WILLNEED)
-        finally:
-            os.close(descriptor)
-
-
-def _blocks_read() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_inblock
 
 
 def _read(path: str, root: int, encoding: str, tidy: bool) -> Content:

@@ -1,9 +1,12 @@
+import itertools
+import os
 import random
 
 import pandas as pd
 import pytest
 
 import pipeline
+from pipeline.storage import read_ahead
 from tests.audit.support import add_clips, clips_of, encoded, found, noise
 from tests.support import REPO, SHARED, columns, needs_shared, speech, tone, write
 
@@ -51,6 +54,16 @@ def test_bad_audio_is_found_and_truncation_by_decoding(project):
     project.run("audit", "--decode")
     assert set(clips_of(project).dropna(subset="error").index) == {*bad, *cut, "link.wav"}
     assert found(project)["bad_audio"] == 10  # A later quick audit does not forget.
+
+
+def test_a_cold_disk_changes_no_finding_whatever_has_taken_a_clips_place(project, monkeypatch):
+    monkeypatch.setattr(read_ahead, "_blocks_read", itertools.count().__next__)
+    add_clips(project, {name: tone(2, 48000) for name in ("good.wav", "pipe.wav", "gone.wav")})
+    (project.root / "gone.wav").unlink()
+    (project.root / "pipe.wav").unlink()
+    os.mkfifo(project.root / "pipe.wav")
+    project.run("audit")
+    assert clips_of(project)["error"].dropna().to_dict() == {"pipe.wav": "not a file", "gone.wav": "missing"}
 
 
 def test_each_planted_fault_is_found_and_a_superset_is_no_leak(project):

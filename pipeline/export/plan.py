@@ -12,12 +12,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.audio.conversion import resampled_length
-from pipeline.audit.clips import Measurements
-from pipeline.audit.utterances import with_clips
 from pipeline.catalog.reading import OpenPartition
 from pipeline.export.cuts import Cuts
 from pipeline.export.formats import Needs
 from pipeline.export.job import Job
+from pipeline.export.measuring import MeasuredRows
 from pipeline.export.namesakes import count_prefixed
 from pipeline.storage.archives.urls import file_name_of
 from pipeline.support.arrays import Flags, flags
@@ -26,7 +25,6 @@ from pipeline.support.filenames import stem_of
 from pipeline.support.fingerprints import digest
 from pipeline.support.places import Place
 
-_LONG_SECONDS = 300
 _MAX_EMBEDDED_BYTES = 2**31 - 2**26  # What a Parquet value holds, less the rest of its row group.
 _MAX_FLAC_CHANNELS = 8
 _CLIP_COLUMNS = ["path", "digest", "samples", "sample_rate", "channels", "is_plain", "first"]
@@ -132,36 +130,23 @@ def utterances_in(batch: pa.Table) -> Iterator[Utterance]:
 
 
 class Planner:
-    def __init__(self, job: Job, measurements: Measurements, needs: Needs, cuts: Cuts, stands_alone: bool) -> None:
+    def __init__(self, job: Job, needs: Needs, cuts: Cuts, stands_alone: bool) -> None:
         """With `stands_alone`, the export names no audio outside its folder."""
-        self._job, self._measurements, self._needs, self._cuts = job, measurements, needs, cuts
+        self._job, self._measured, self._needs, self._cuts = job, MeasuredRows(job), needs, cuts
         self._stands_alone = stands_alone
         self.sample_rates: set[int] = set()
         """Of the files that the plans name."""
-        # Their rows span many batches, and measuring one may mean decoding it.
-        self._long_clips = measurements.of(pa.array([], pa.string()))
 
     def plan(self, partition: OpenPartition, file: Path) -> Plan:
         unusable: Counter[str] = Counter()
-        count = 0
         with open(file, "wb") as sink, pa.ipc.new_stream(sink, _PLANNED) as writer:
-            for batch in self._job.namesakes.rows(partition, only_roles=True):
-                rows = _with_sample_numbers(self._with_clips(batch.utterances))
+            for rows in map(_with_sample_numbers, self._measured.batches(partition)):
                 is_usable = np.ones(len(rows), bool)
                 for reason, is_faulty in self._faults(rows, bool(partition.version.roles.text)).items():
                     unusable += Counter({reason: int((is_usable & is_faulty).sum())})
                     is_usable &= ~is_faulty
                 writer.write_batch(self._planned(rows.filter(is_usable), np.flatnonzero(is_usable)))
-                count += len(rows)
-                self._job.progress(f"{partition.name}: {count:,} rows measured")
         return Plan(self._job, partition, file, self._cuts, unusable)
-
-    def _with_clips(self, rows: pa.Table) -> pa.Table:
-        paths = pc.unique(rows["path"]).drop_null()
-        new = self._measurements.of(paths.filter(pc.invert(pc.is_in(paths, self._long_clips["path"]))))
-        clips = pa.concat_tables([self._long_clips, new]).combine_chunks()
-        self._long_clips = clips.filter(pc.field("seconds") > _LONG_SECONDS)
-        return with_clips(rows, clips)
 
     def _faults(self, rows: pa.Table, has_text: bool) -> dict[str, Flags]:
         """A row is counted under the first that applies."""

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline.audit.clips import Measurements
 from pipeline.export.checks import check_losses
 from pipeline.export.cuts import Cuts
 from pipeline.export.formats import KALDI_PATH, Needs, needs_of
@@ -48,7 +47,7 @@ def stage_speech(job: Job) -> Staged:
 def _plan(job: Job, needs: Needs, cuts: Cuts) -> tuple[list[Plan], list[str]]:
     """Losses are judged here too, before the long work of making the audio."""
     stands_alone = _has_relative_paths(job, needs) or not job.destination.is_on_this_machine
-    planner = Planner(job, Measurements(job.dataset, job.version), needs, cuts, stands_alone)
+    planner = Planner(job, needs, cuts, stands_alone)
     plans = []
     for number, partition in enumerate(job.opened.partitions):
         plans.append(planner.plan(partition, job.destination.scratch / f"{number}.arrow"))

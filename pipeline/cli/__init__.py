@@ -1,13 +1,12 @@
 """The `catalog` command. Each command imports what it needs as it runs, so that `--help` answers at once."""
 
 import gc
-import signal
 from typing import Any
 
 import click
 
 from pipeline.cli import audit, browse, export, inspect, onboarding, query, running, versions
-from pipeline.cli.last_resort import INTERRUPTED, end_at_second_ctrl_c
+from pipeline.cli.last_resort import INTERRUPTED, end_at_second_ctrl_c, end_by_signal
 from pipeline.cli.output import complain, say_stopped
 from pipeline.support.errors import CatalogError, disk_errors
 from pipeline.support.imports import keep_pandas_out
@@ -53,8 +52,6 @@ def main() -> None:
         catalog(prog_name="catalog")
     except SystemExit as end:
         if end.code == INTERRUPTED:
-            # A shell ends its loop or script only if the command died of the signal itself.
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-            signal.raise_signal(signal.SIGINT)
+            end_by_signal()
         gc.freeze()  # Or Python's exit would spend a tenth of a second looking for garbage.
         raise

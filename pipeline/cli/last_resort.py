@@ -4,6 +4,7 @@ Python runs no signal handler until such a call returns. But it writes each sign
 thread can read it. Ending there is like a kill, which every command is made to survive.
 """
 
+import ctypes
 import os
 import select
 import signal
@@ -25,6 +26,12 @@ def end_at_second_ctrl_c() -> None:
     threading.Thread(target=_watch, args=[signals], daemon=True).start()
 
 
+def end_by_signal() -> None:
+    """A shell ends its loop or script only if the command died of the signal itself."""
+    ctypes.CDLL(None).signal(signal.SIGINT, None)  # The default action, which Python lets only the main thread set.
+    signal.raise_signal(signal.SIGINT)
+
+
 def _watch(signals: int) -> None:
     _wait_for_ctrl_c(signals)
     time.sleep(_FIRST_PRESS_SECONDS)
@@ -37,7 +44,8 @@ def _watch(signals: int) -> None:
     _wait_for_ctrl_c(signals)
     time.sleep(_SECOND_PRESS_SECONDS)
     say_stopped()
-    os._exit(INTERRUPTED)
+    end_by_signal()
+    os._exit(INTERRUPTED)  # A container's first process does not die of a signal.
 
 
 def _wait_for_ctrl_c(signals: int) -> None:

@@ -258,6 +258,6 @@ def test_another_ctrl_c_ends_a_command_that_waits_for_a_silent_bucket(cloud, pro
         finally:
             ended.set()
         assert ingest.stderr.read() == "Stopped.\n"
-    assert ingest.returncode == 130
+    assert ingest.returncode == -signal.SIGINT
     cloud.run("ingest")
     assert cloud.texts() == ["first a", "first b", "first c"]

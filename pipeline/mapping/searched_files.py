@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.storage.names import names_in
 from pipeline.storage.tree import Tree
 from pipeline.support.arrays import Flags, Ints
-from pipeline.support.filenames import AUDIO_SUFFIXES, is_litter, is_text
+from pipeline.support.filenames import AUDIO_SUFFIXES, is_litter, is_text, may_hold_litter
 from pipeline.support.hashes import Positions
 
 NOT_FOUND, AMBIGUOUS = -1, -2
@@ -133,7 +133,7 @@ class SearchedFiles:
 
 def _searched(folder: str, chunk: str, ending: str) -> bytes:
     is_searched = [name.endswith(ending) for name in names_in(chunk.lower())]
-    if "._" in chunk or "__MACOSX" in chunk or not is_text(folder + chunk):
+    if may_hold_litter(chunk) or not is_text(folder + chunk):
         names = zip(names_in(chunk), is_searched, strict=True)
         is_searched = [has_ending and is_text(folder + name) and not is_litter(name) for name, has_ending in names]
     return bytes(is_searched)

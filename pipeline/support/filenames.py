@@ -9,6 +9,7 @@ AUDIO_SUFFIXES = frozenset(
     # Video counts as audio.
     | {".webm", ".mp4", ".m4v", ".mov", ".mkv", ".avi", ".mpg", ".mpeg", ".3gp", ".wmv", ".ogv"}
 )
+_LITTER_PREFIX, _LITTER_FOLDER = "._", "__MACOSX"
 
 
 def stem_of(name: str) -> str:
@@ -33,4 +34,8 @@ def is_text(name: str) -> bool:
 
 def is_litter(name: str) -> bool:
     """True for what macOS adds to archives and foreign disks."""
-    return name.startswith("._") or name == "__MACOSX"
+    return name.startswith(_LITTER_PREFIX) or name == _LITTER_FOLDER
+
+
+def may_hold_litter(joined_names: str) -> bool:
+    return _LITTER_PREFIX in joined_names or _LITTER_FOLDER in joined_names

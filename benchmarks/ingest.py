@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import statistics
 import sys
 
 import yaml
@@ -34,14 +35,20 @@ def layouts(bench):
 
 def _beside_reference(bench, schema, root):
     expected, written = reference_load(schema, root), bench.work / "reference.parquet"
-    ours = seconds_to_ingest(bench, schema, root)
+    # They take turns, so that a slow minute of the machine's falls on both.
+    own_times, their_times = [], []
+    for _ in range(3):
+        own_times.append(seconds_to_ingest(bench, schema, root))
+        their_times.append(
+            median_seconds(lambda: reference_load(schema, root).to_parquet(written), repeats=1, warm_up=False)
+        )
+    ours, theirs = statistics.median(own_times), statistics.median(their_times)
     name = yaml.safe_load(schema.read_text())["dataset_id"]
     published = pipeline.read(name, bench.work / "out")
     if cells(pipeline.load(schema, root)) != cells(expected) or sorted(map(str, cells(published))) != sorted(
         map(str, cells(expected))
     ):
         raise SystemExit(f"{name}: the tables differ")
-    theirs = median_seconds(lambda: reference_load(schema, root).to_parquet(written), repeats=3, warm_up=False)
     peaks = peak_of_ingest(bench, schema, root)[1], process(sys.executable, "-c", _REFERENCE, schema, root, written)[1]
     show(name, len(expected), f"{ours:.3f}", f"{theirs:.2f}", f"{theirs / ours:,.1f}", *map(round, peaks))
 

@@ -1,5 +1,6 @@
 import fcntl
 import importlib
+import os
 
 import pytest
 
@@ -27,6 +28,13 @@ def test_results_come_in_order_for_a_user_who_may_not_enlarge_a_pipe(tmp_path, m
     for name in names:
         (tmp_path / name).write_text(name)
     assert texts(tmp_path, names) == names
+
+
+def test_a_text_is_whole_although_the_disk_gives_a_little_at_a_time(tmp_path, monkeypatch):
+    (tmp_path / "a.txt").write_text("The whole transcript.")
+    monkeypatch.setattr(workers, "cores", lambda: 1)
+    monkeypatch.setattr(os, "read", lambda descriptor, size, read=os.read: read(descriptor, min(size, 4)))
+    assert texts(tmp_path, ["a.txt"]) == ["The whole transcript."]
 
 
 def test_a_worker_that_dies_is_reported(tmp_path, monkeypatch):

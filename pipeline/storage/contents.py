@@ -39,9 +39,13 @@ def _read(path: str, root: int, encoding: str, tidy: bool) -> Content:
     descriptor = os.open(path, os.O_RDONLY, dir_fd=root)
     try:
         stamped = stamp_of(os.fstat(descriptor))
-        if stamped[0] > MAX_FILE_BYTES:
+        size = stamped[0]
+        if size > MAX_FILE_BYTES:
             return no_content(stamped, TOO_LARGE)
-        return content_of(stamped, os.read(descriptor, stamped[0]), encoding, tidy)
+        raw = os.read(descriptor, size)
+        while len(raw) < size and (more := os.read(descriptor, size - len(raw))):  # A network disk may give less.
+            raw += more
+        return content_of(stamped, raw, encoding, tidy)
     finally:
         os.close(descriptor)
 

@@ -22,13 +22,17 @@ __all__ = [
 ]
 
 
+def __dir__() -> list[str]:
+    return [*__all__, "open"]
+
+
 def __getattr__(name: str) -> "Any":
     # On first use, so that `catalog --help` does not wait for Arrow.
     if name in ("export_dataset", "ingest", "load", "query", "read"):
         from pipeline import api
 
         return getattr(api, name)
-    if name in __all__:
+    if name in ("CatalogError", "DataLoadWarning", "SchemaValidationWarning", "TaskValidationWarning"):
         from pipeline.support import errors
 
         return getattr(errors, name)

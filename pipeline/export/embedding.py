@@ -41,6 +41,7 @@ def _clips(planned: pa.Table, cuts: Path, members: Iterator[bytes]) -> Iterator[
         return name, read_address(address) if member is None else member
 
     utterances = list(utterances_in(planned))
+    # Going through the addresses beside the rows is what reads a cold disk ahead.
     addresses = fetched_ahead(row.path_in(cuts) for row in utterances)
     rows = (
         (row, address, next(members) if _is_whole_member(row) else None)

@@ -113,12 +113,13 @@ class Resolver:
                     break
                 rows, paths = self._spellings(matches, trying, turn, suffix)
                 missing = missing.without(rows)
-                matches.faults |= _ambiguities(rows, paths)
-                taken = trying.only(np.bincount(rows, minlength=len(matches.values))[trying.rows] == 1)
+                ambiguities = _ambiguities(rows, paths)
+                matches.faults |= ambiguities
+                taken = trying.only(np.isin(trying.rows, rows)).without(np.array(list(ambiguities), np.intp))
                 path_of = dict(zip(rows.tolist(), paths, strict=True))
                 likeness = Likeness.OTHER_CASE_WITH_EXTENSION if suffix else Likeness.OTHER_CASE
-                paths = [path_of[row] for row in taken.rows.tolist()]
-                matches.offer(taken.rows, paths, taken.each(_rank, likeness).astype(np.int16))
+                offered = [path_of[row] for row in taken.rows.tolist()]
+                matches.offer(taken.rows, offered, taken.each(_rank, likeness).astype(np.int16))
                 names = hashes_of(_trimmed_names(matches, taken, suffix))
                 matches.claims["value"][taken.rows] = names ^ taken.each(_respelled_place_hash, turn)
                 matches.claims["flaws"][taken.rows] = turn > 0

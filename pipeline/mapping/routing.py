@@ -18,6 +18,7 @@ from pipeline.support.arrays import Flags, Ints, distinct_numbers
 Key: TypeAlias = str | pa.Array | None
 """An argument of `Route`: a column, or the same for all rows."""
 _ROUTES_KEPT = 1 << 18
+"""Bounds their memory, and the hashing of them that each batch costs."""
 _NOT_IN_TEXT = b"\xff"
 
 

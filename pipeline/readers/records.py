@@ -173,8 +173,10 @@ class Records:
 
     @cached_property
     def is_blank(self) -> Flags:
-        is_blank: Flags = self._ends.take(self._first) == self._starts.take(self._first)
-        return self.filled == 0 if is_blank.any() else is_blank
+        starts_empty = self._ends.take(self._first) == self._starts.take(self._first)
+        if not starts_empty.any():  # Spares a look at every cell.
+            return np.zeros(len(self), bool)
+        return np.asarray(self.filled == 0)
 
     def is_quoted(self, record: int) -> list[bool]:
         return list(self._quoted[self._first[record] :][: self.counts[record]])

@@ -25,7 +25,7 @@ def fetched_ahead(paths: Iterable[str], prefix: str = "") -> Iterator[str]:
 
 def _ask_for(address: str) -> None:
     if sys.platform == "linux" and address.startswith("/"):
-        # Nobody has looked at it yet, so it may be a pipe, or a link to anywhere.
+        # Nobody has looked at it yet, so the file itself may be a pipe or a link.
         descriptor = os.open(address, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
         try:
             os.posix_fadvise(descriptor, 0, _BYTES_AHEAD, os.POSIX_FADV_WILLNEED)

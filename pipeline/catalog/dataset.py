@@ -25,7 +25,7 @@ from pipeline.schema.ids import DATASET_ID
 from pipeline.storage.buckets.connection import DeniedError
 from pipeline.storage.directories import directory_at, require_conditional_create
 from pipeline.support.errors import CatalogError
-from pipeline.support.places import Place
+from pipeline.support.places import Place, require_utf8
 from pipeline.support.settings import local_folder
 from pipeline.support.stopping import stop_if_interrupted
 from pipeline.support.text import did_you_mean, quoted
@@ -40,6 +40,7 @@ class Dataset:
     def __init__(self, out: Place, dataset_id: str) -> None:
         if not DATASET_ID.fullmatch(dataset_id):
             raise CatalogError(out, f"{quoted(dataset_id)} is not a dataset id", "`catalog status` lists them.")
+        require_utf8(out)
         self.out, self.id = out, dataset_id
         self.folder = out / dataset_id
         self.work = local_folder(out) / ".work" / dataset_id

@@ -14,14 +14,16 @@ from pipeline.export.record import Record
 from pipeline.export.request import Request
 from pipeline.support.errors import CatalogError
 from pipeline.support.hashes import Hashes, column_hashes
-from pipeline.support.places import Place, is_within
+from pipeline.support.places import Place, is_within, require_utf8
 from pipeline.support.text import listed, quoted
 
 _SPEECH_TASKS = ("ASR", "TTS")
 
 
-def check_place(dataset: Dataset, version: Version, to: Place) -> None:
-    folder = to.resolve()
+def check_place(dataset: Dataset, version: Version, request: Request) -> None:
+    to, folder = request.to, request.to.resolve()
+    if request.format == "hf":
+        require_utf8(to)
     ours = (dataset.folder, dataset.out / ".work", dataset.out / ".unpacked")
     if any(is_within(folder, place.resolve()) for place in ours) or f"{folder}/".startswith(version.readable):
         raise CatalogError(to, "the export would be written into the dataset", "Choose another folder.")

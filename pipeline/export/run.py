@@ -41,7 +41,7 @@ class Export:
 def export(dataset: Dataset, request: Request, progress: Progress) -> Export:
     with open_version(dataset, request.version, request.partitions) as opened, disk_errors(request.to):
         version = opened.version
-        check_place(dataset, version, request.to)
+        check_place(dataset, version, request)
         check_roles(opened, request)
         with (
             destination_at(request.to).opened(dataset.id) as destination,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.support.errors import CatalogError
+from pipeline.support.filenames import is_text
 
 BUCKET_SCHEME = "s3://"
 # `Path("s3://a")` is `s3:/a`, so one slash is enough to make a scheme.
@@ -61,6 +62,12 @@ def is_in_bucket(address: str) -> bool:
 def is_within(place: Place, folder: Place) -> bool:
     """True for the folder itself too. Links are not followed."""
     return f"{place}/".startswith(str(folder).removesuffix("/") + "/")
+
+
+def require_utf8(place: Place) -> None:
+    """Arrow opens no other path, and a table can hold none."""
+    if not is_text(str(place)):
+        raise CatalogError(place, "the path is not UTF-8", "Rename it.")
 
 
 def parse_place(given: "str | os.PathLike[str] | BucketPath", home: Path = Path()) -> Place:

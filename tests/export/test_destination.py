@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+import pipeline
+from pipeline import CatalogError
 from pipeline.export.request import FORMATS
 from tests.audio.recordings import encode, pitch, sweep
 from tests.export.reading import contents, heard
@@ -34,6 +36,16 @@ def record(to):
 def publish_changes(project):
     write(project.root, {"m.csv": INDEX.replace("one", "uno"), "a.webm": webm(700)})
     project.ingest()
+
+
+@pytest.mark.usefixtures("export")
+def test_a_folder_that_arrow_cannot_name_is_refused_and_not_made(project):
+    folder = project.home / os.fsdecode(b"caf\xe9")
+    with pytest.raises(CatalogError, match="not UTF-8"):
+        pipeline.export_dataset("set", "hf", folder, project.out)
+    with pytest.raises(CatalogError, match="not UTF-8"):
+        pipeline.ingest(project.schema, project.root, folder)
+    assert folder.name not in os.listdir(project.home)
 
 
 def test_an_export_replaces_only_what_an_export_wrote(project, export, to):

@@ -20,9 +20,8 @@ from pipeline.storage.sources import find_source, is_file, is_folder
 from pipeline.storage.tree import Tree, volume_at
 from pipeline.storage.volume import Volume
 from pipeline.support.errors import CatalogError, disk_errors
-from pipeline.support.filenames import is_text
 from pipeline.support.fingerprints import digest
-from pipeline.support.places import BucketPath, Place
+from pipeline.support.places import BucketPath, Place, require_utf8
 from pipeline.support.text import quoted
 
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip", ".tar.bz2", ".tar.xz", ".tar.zst")
@@ -36,8 +35,7 @@ def find_data(data: Place, dataset_id: str) -> Place | None:
 def real_source(source: Place) -> Place:
     if not (is_folder(source) or is_file(source)):
         raise CatalogError(source, "expected a folder or an archive, found nothing", "Check the dataset's root.")
-    if not is_text(str(source.resolve())):
-        raise CatalogError(source, "the path is not UTF-8", "Rename it.")
+    require_utf8(source.resolve())
     return source.resolve()
 
 

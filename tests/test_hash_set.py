@@ -8,7 +8,7 @@ from pipeline.support.hash_set import HashSet
 LEAST, GREATEST = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 
 
-@pytest.mark.parametrize("size", [0, 1, 2, 3, 8, 100, 5_000])
+@pytest.mark.parametrize("size", [0, 1, 2, 3, 8, 100, 70_000])
 @pytest.mark.parametrize("also", [[], [LEAST], [GREATEST], [-1, 0, 0, 1, 2]])
 def test_it_holds_what_a_plain_set_holds(size, also):
     chance = np.random.default_rng(size)

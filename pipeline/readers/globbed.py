@@ -3,8 +3,8 @@
 root/<speaker>/<language>/clip.wav
 """
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from pipeline.readers.base import BATCH_BYTES, BATCH_ROWS, Batch, Batches, Source, text_array, utf8_array
 from pipeline.schema import FieldName
 from pipeline.schema.model import GLOB_SOURCE
+from pipeline.storage.names import Names
 from pipeline.storage.patterns import Matches, Pattern, Piece, match_files, paths_in
 from pipeline.support.errors import CatalogError
 from pipeline.support.filenames import stem_of
@@ -20,6 +21,7 @@ from pipeline.support.text import quoted
 
 FILES_AT_ONCE = 1 << 18
 """Few enough to hold their paths, and enough to pay for the workers that read them."""
+_FOLDERS_KEPT = 32
 _DEFAULT_COLUMNS: dict[FieldName, str] = {"audio_path": "path", "language": "parent", "speaker_id": "parents[1]"}
 
 
@@ -36,6 +38,12 @@ class Globbed(Source):
             fault = f"no rows: no file matches file_pattern {quoted(pattern)}"
             raise CatalogError(self.tree.root.address, fault, "Mend the pattern, or the dataset's root.")
         return matches
+
+    @cached_property
+    def files_in(self) -> Callable[[str], Names]:
+        """A folder's files, as a copy that shares their names. So the hashes of every folder are not kept."""
+        tree = self.tree
+        return lru_cache(_FOLDERS_KEPT)(lambda folder: Names.of_chunks(tree.folder(folder).files.chunks))
 
     def row_files(self) -> list[str]:
         return self.matches.paths()

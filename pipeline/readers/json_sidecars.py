@@ -55,7 +55,7 @@ class JsonSidecars(JsonSource, Globbed):
             if not trying:
                 break
             names = [stems[at][turn] + extension for at in trying]
-            partners = find_partners(self.tree.folder(folder), names, self.schema.strict)
+            partners = find_partners(self.files_in(folder), names, self.schema.strict)
             missing = []
             for at, partner in zip(trying, partners, strict=True):
                 if partner:

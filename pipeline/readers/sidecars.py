@@ -14,7 +14,6 @@ from pipeline.readers.globbed import FILES_AT_ONCE, Globbed
 from pipeline.schema import FieldName
 from pipeline.storage.names import Names, hashes_of
 from pipeline.storage.patterns import Piece
-from pipeline.storage.volume import Folder
 from pipeline.support.filenames import AUDIO_SUFFIXES, fold, stem_of, suffix_of
 from pipeline.support.problems import Kind, Problem
 from pipeline.support.text import quoted
@@ -51,7 +50,7 @@ class TextSidecars(Globbed):
         extension = self.schema.audio_extension or ""
         for path, names in piece:
             expected, split = [stem_of(name) + extension for name in names], self.folder_name(path)
-            partners = find_partners(self.tree.folder(path), expected, self.schema.strict, self._sidecars[path])
+            partners = find_partners(self.files_in(path), expected, self.schema.strict, self._sidecars[path])
             for name, wanted, partner in zip(names, expected, partners, strict=True):
                 if partner:
                     paths.append(path + name)
@@ -71,24 +70,24 @@ class TextSidecars(Globbed):
         return {path: Names.joined(parts) for path, parts in runs.items()}
 
 
-def find_partners(folder: Folder, names: list[str], strict: bool, sidecars: Names | None = None) -> list[str | None]:
-    """Each name if the folder has it, or else, unless strict, the one file that differs only in case or form.
+def find_partners(files: Names, names: list[str], strict: bool, sidecars: Names | None = None) -> list[str | None]:
+    """Each name if a folder's `files` have it, or else, unless strict, the one file that differs only in case or form.
 
     That file is not taken if a sidecar spells the stem another way, as it may be that sidecar's. By default any file
     that is not audio counts as a sidecar.
     """
     partners: list[str | None] = list(names)
-    missing = np.flatnonzero(~folder.files.holds(hashes_of(names))).tolist()
+    missing = np.flatnonzero(~files.holds(hashes_of(names))).tolist()
     for at in missing:
         partners[at] = None
     if strict or not missing:
         return partners
     folded = [fold(names[at]) for at in missing]
-    for which in np.flatnonzero(folder.files.folded.holds(hashes_of(folded))).tolist():
-        at, files = missing[which], folder.files.alike(folded[which])
-        is_contested = fold(stem_of(names[at])) in _stems_spelled_two_ways(sidecars or folder.files)
-        if len(files) == 1 and not is_contested:
-            partners[at] = files[0]
+    for which in np.flatnonzero(files.folded.holds(hashes_of(folded))).tolist():
+        at, alike = missing[which], files.alike(folded[which])
+        is_contested = fold(stem_of(names[at])) in _stems_spelled_two_ways(sidecars or files)
+        if len(alike) == 1 and not is_contested:
+            partners[at] = alike[0]
     return partners
 
 

@@ -7,6 +7,8 @@ import numpy.typing as npt
 
 from pipeline.support.arrays import Flags, Ints
 
+_COUNTED_AT_ONCE = 1 << 16
+
 
 class HashSet:
     """The hashes are kept sorted. They must be evenly spread, since their first bits are to say nearly where they are.
@@ -45,6 +47,9 @@ class HashSet:
 
     @cached_property
     def _bucket_starts(self) -> npt.NDArray[np.int32]:
-        sizes = np.bincount(self._buckets_of(self.hashes)).astype(np.int32)
-        starts: npt.NDArray[np.int32] = sizes.cumsum(dtype=np.int32) - sizes
-        return starts
+        starts = np.zeros((1 << self._bucket_bits) + 1, np.int32)
+        for first in range(0, len(self), _COUNTED_AT_ONCE):
+            buckets = self._buckets_of(self.hashes[first : first + _COUNTED_AT_ONCE])
+            sizes = np.bincount(buckets - buckets[0])
+            starts[buckets[0] + 1 : buckets[-1] + 2] += sizes  # Each adds to the start of the next.
+        return starts.cumsum(dtype=np.int32, out=starts)

@@ -21,7 +21,8 @@ from pipeline.support.text import quoted
 
 FILES_AT_ONCE = 1 << 18
 """Few enough to hold their paths, and enough to pay for the workers that read them."""
-_FOLDERS_KEPT = 32
+FOLDERS_KEPT = 32
+"""How many folders a reader remembers things about, as it goes through them in order."""
 _DEFAULT_COLUMNS: dict[FieldName, str] = {"audio_path": "path", "language": "parent", "speaker_id": "parents[1]"}
 
 
@@ -43,7 +44,7 @@ class Globbed(Source):
     def files_in(self) -> Callable[[str], Names]:
         """A folder's files, as a copy that shares their names. So the hashes of every folder are not kept."""
         tree = self.tree
-        return lru_cache(_FOLDERS_KEPT)(lambda folder: Names.of_chunks(tree.folder(folder).files.chunks))
+        return lru_cache(FOLDERS_KEPT)(lambda folder: Names.of_chunks(tree.folder(folder).files.chunks))
 
     def row_files(self) -> list[str]:
         return self.matches.paths()

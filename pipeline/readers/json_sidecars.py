@@ -1,16 +1,17 @@
 """The `paired_glob` strategy with JSON sidecars: each file gives its records, and may stand for the audio beside it."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
 from itertools import compress, count, repeat
 
 import numpy as np
 
-from pipeline.readers.globbed import FILES_AT_ONCE, Globbed
+from pipeline.readers.globbed import FILES_AT_ONCE, FOLDERS_KEPT, Globbed
 from pipeline.readers.json_records import Record
 from pipeline.readers.json_sources import JsonSource, Row
 from pipeline.readers.sidecars import find_partners
-from pipeline.storage.names import NameHashes, hashes_of
+from pipeline.storage.names import NameHashes, Names, hashes_of
 from pipeline.storage.patterns import Piece, paths_in
 from pipeline.support.arrays import runs_in
 from pipeline.support.filenames import fold
@@ -50,8 +51,8 @@ class JsonSidecars(JsonSource, Globbed):
         for turn in count():
             trying = [at for at in missing if turn < len(stems[at])]
             if turn and trying:
-                wanted = hashes_of([fold(folder + stems[at][turn]) for at in trying])
-                trying = list(compress(trying, runs_in(self._all_stems, wanted)[1] <= 1))
+                wanted = hashes_of([fold(stems[at][turn]) for at in trying])
+                trying = list(compress(trying, runs_in(self._stems_in(fold(folder)), wanted)[1] <= 1))
             if not trying:
                 break
             names = [stems[at][turn] + extension for at in trying]
@@ -65,12 +66,20 @@ class JsonSidecars(JsonSource, Globbed):
         return audio
 
     @cached_property
-    def _all_stems(self) -> NameHashes:
-        """Of all the sidecars, folded, with their folders, and sorted."""
-        stems = (folder + stem for folder, names in self.matches.runs for name in names for stem in _stems(name))
-        hashes = np.fromiter(map(hash, map(fold, stems)), np.int64)
-        hashes.sort()
-        return hashes
+    def _stems_in(self) -> Callable[[str], NameHashes]:
+        """For a folded folder, the stems of all its sidecars, folded and sorted."""
+        runs: dict[str, list[Names]] = defaultdict(list)
+        for folder, names in self.matches.runs:
+            runs[fold(folder)].append(names)
+
+        @lru_cache(FOLDERS_KEPT)
+        def stems_in(folder: str) -> NameHashes:
+            stems = (stem for name in Names.joined(runs[folder]) for stem in _stems(name))
+            hashes = np.fromiter(map(hash, map(fold, stems)), np.int64)
+            hashes.sort()
+            return hashes
+
+        return stems_in
 
 
 def _stems(name: str) -> list[str]:

@@ -138,6 +138,11 @@ def test_small_texts_come_in_order_with_their_faults(tree_of):
     assert empty == ""
 
 
+def test_a_text_that_decodes_to_half_a_character_is_a_fault(tree_of):
+    (half,) = tree_of({"half.txt": b"+2AA-"}).read_texts(["half.txt"], "utf-7")
+    assert "not utf-7 text" in half.message
+
+
 def test_what_was_read_has_the_stamps_that_a_later_look_gives(tree_of):
     tree = tree_of(FILES)
     list(tree.read_texts(["clips.txt"], "utf-8"))

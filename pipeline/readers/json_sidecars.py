@@ -1,6 +1,5 @@
 """The `paired_glob` strategy with JSON sidecars: each file gives its records, and may stand for the audio beside it."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from itertools import compress, count, repeat
@@ -11,7 +10,7 @@ from pipeline.readers.globbed import FILES_AT_ONCE, FOLDERS_KEPT, Globbed
 from pipeline.readers.json_records import Record
 from pipeline.readers.json_sources import JsonSource, Row
 from pipeline.readers.sidecars import find_partners
-from pipeline.storage.names import NameHashes, Names, hashes_of
+from pipeline.storage.names import NameHashes, hashes_of
 from pipeline.storage.patterns import Piece, paths_in
 from pipeline.support.arrays import runs_in
 from pipeline.support.filenames import fold
@@ -68,13 +67,11 @@ class JsonSidecars(JsonSource, Globbed):
     @cached_property
     def _stems_in(self) -> Callable[[str], NameHashes]:
         """For a folded folder, the stems of all its sidecars, folded and sorted."""
-        runs: dict[str, list[Names]] = defaultdict(list)
-        for folder, names in self.matches.runs:
-            runs[fold(folder)].append(names)
+        sidecars = self.matches.by_folder(fold)
 
         @lru_cache(FOLDERS_KEPT)
         def stems_in(folder: str) -> NameHashes:
-            stems = (stem for name in Names.joined(runs[folder]) for stem in _stems(name))
+            stems = (stem for name in sidecars[folder] for stem in _stems(name))
             hashes = np.fromiter(map(hash, map(fold, stems)), np.int64)
             hashes.sort()
             return hashes

@@ -4,7 +4,6 @@ root/<split>/clip.txt
 root/<split>/clip.wav
 """
 
-from collections import defaultdict
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -63,11 +62,7 @@ class TextSidecars(Globbed):
 
     @cached_property
     def _sidecars(self) -> dict[str, Names]:
-        """By folder."""
-        runs: dict[str, list[Names]] = defaultdict(list)
-        for path, names in self.matches.runs:
-            runs[path].append(names)
-        return {path: Names.joined(parts) for path, parts in runs.items()}
+        return self.matches.by_folder()
 
 
 def find_partners(files: Names, names: list[str], strict: bool, sidecars: Names | None = None) -> list[str | None]:

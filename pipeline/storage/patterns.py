@@ -3,6 +3,7 @@
 import fnmatch
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -65,6 +66,13 @@ class Matches:
 
     def paths(self) -> list[str]:
         return paths_in(self.runs)
+
+    def by_folder(self, key: Callable[[str], str] = str) -> dict[str, Names]:
+        """The names in each folder, or in all the folders that have one `key`."""
+        runs: dict[str, list[Names]] = defaultdict(list)
+        for folder, names in self.runs:
+            runs[key(folder)].append(names)
+        return {folder: Names.joined(parts) for folder, parts in runs.items()}
 
     def pieces(self, size: int) -> Iterator[Piece]:
         """The runs, spelled out `size` files at a time."""

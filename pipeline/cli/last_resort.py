@@ -4,7 +4,6 @@ Python runs no signal handler until such a call returns. But it writes each sign
 thread can read it. Ending there is like a kill, which every command is made to survive.
 """
 
-import ctypes
 import os
 import select
 import signal
@@ -28,6 +27,8 @@ def end_at_second_ctrl_c() -> None:
 
 def end_by_signal() -> None:
     """A shell ends its loop or script only if the command died of the signal itself."""
+    import ctypes
+
     ctypes.CDLL(None).signal(signal.SIGINT, None)  # The default action, which Python lets only the main thread set.
     signal.raise_signal(signal.SIGINT)
 

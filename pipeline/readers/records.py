@@ -119,8 +119,7 @@ class Records:
         self._first = last - self.counts + 1
         self._bounds = np.concatenate(([0], breaks[last] + 1))
         self.size = int(self._bounds[-1])
-        starts = np.empty_like(breaks)
-        starts[:1] = 0
+        starts = np.zeros(len(breaks), breaks.dtype)
         np.add(breaks[:-1], 1, out=starts[1:])
         self._starts = _skip(data, starts, dialect.padding, 1) if is_padded else starts
         self._ends = breaks.copy() if self.quotes else breaks  # Quoted cells are looked up in `breaks` below.
